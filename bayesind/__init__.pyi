@@ -2,7 +2,7 @@ from . import datasets as datasets
 from . import examples as examples
 from . import overhypotheses as overhypotheses
 from . import plots as plots
-from .cluster import join_cluster as join_cluster
+from .compute.cluster import join_cluster as join_cluster
 from .curves import fit_curve as fit_curve
 from .curves import fit_curves as fit_curves
 from .errors import ClusterError as ClusterError
@@ -15,17 +15,21 @@ from .induction import generate_arguments as generate_arguments
 from .induction import log_strength as log_strength
 from .induction import posterior as posterior
 from .induction import priors as priors
-from .induction.priors.conversions import covariance_from_coordinates as covariance_from_coordinates
-from .induction.priors.conversions import covariance_from_similarity as covariance_from_similarity
-from .induction.priors.conversions import covariance_from_tree as covariance_from_tree
-from .induction.priors.conversions import similarity_from_features as similarity_from_features
-from .induction.ratings import RatingModel as RatingModel
-from .induction.ratings import compare as compare
-from .induction.ratings import fit_ratings as fit_ratings
-from .overhypotheses import ConvergenceError as ConvergenceError
+from .induction.knowledge.conversions import (
+    covariance_from_coordinates as covariance_from_coordinates,
+)
+from .induction.knowledge.conversions import (
+    covariance_from_similarity as covariance_from_similarity,
+)
+from .induction.knowledge.conversions import covariance_from_tree as covariance_from_tree
+from .induction.knowledge.conversions import similarity_from_features as similarity_from_features
+from .inference.convergence import ConvergenceError as ConvergenceError
 from .overhypotheses import Counts as Counts
 from .overhypotheses import fit_kinds as fit_kinds
 from .overhypotheses import fit_overhypothesis as fit_overhypothesis
+from .ratings import RatingModel as RatingModel
+from .ratings import compare as compare
+from .ratings import fit_ratings as fit_ratings
 from .runner import Run as Run
 from .runner import load_run as load_run
 from .runner import run_config as run_config

@@ -13,7 +13,7 @@ import jax
 import numpy as np
 
 import bayesind as bi
-from bayesind.devices import core_count
+from bayesind.compute.devices import core_count
 from benchmarks.harness import DOCS, duration, markdown, measure, times, verdict
 from benchmarks.induction import problems, table_peers
 from benchmarks.induction.commands import seconds

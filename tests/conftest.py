@@ -8,7 +8,11 @@ import jax
 import pytest
 from hypothesis import settings
 
+import bayesind as bi
 from bayesind.cli import main
+from bayesind.datasets import sources
+from bayesind.runner.jobs import JOBS
+from tests.runner import toy
 
 os.environ["MPLBACKEND"] = "agg"
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -56,3 +60,41 @@ def cli(monkeypatch, capfd):
         return SimpleNamespace(code=stop.value.code, out=out, err=err)
 
     return run
+
+
+@pytest.fixture(autouse=True)
+def no_real_host(monkeypatch):
+    """An address that no library can open, should a test's file ever be missing."""
+    monkeypatch.setattr(sources, "HOST", "nowhere")
+
+
+@pytest.fixture
+def ran(monkeypatch, tmp_path):
+    """Offer the model `toy`, work in an empty folder, and list the jobs that run."""
+    monkeypatch.setitem(JOBS, "toy", "toy:ToyJob")
+    monkeypatch.chdir(tmp_path)
+    toy.RAN.clear()
+    return toy.RAN
+
+
+@pytest.fixture
+def study(ran, tmp_path):
+    """Write a toy config, and give its path."""
+
+    def write(text, name="study.toml"):
+        path = tmp_path / name
+        path.parent.mkdir(exist_ok=True)
+        path.write_text(f'model = "toy"\n{text}', encoding="utf-8")
+        return path
+
+    return write
+
+
+@pytest.fixture
+def run(study):
+    """Run a toy config into `out`, without figures unless they are asked for."""
+
+    def run_text(text, out="out", **options):
+        return bi.run_config(study(text), out, **{"figures": False, **options})
+
+    return run_text

@@ -2,19 +2,33 @@
 
 import ast
 import graphlib
+import re
 from pathlib import Path
 
-import bayesind as bi
+import numpy as np
+import pytest
 
+import bayesind as bi
+from bayesind.induction import spaces
+from bayesind.numerics.logs import log_sum_runs
+from tests.shapes import ShapeError
+
+ROOT = Path(__file__).parent.parent
 PACKAGE = Path(bi.__file__).parent
 MODELS = {"induction", "overhypotheses", "curves"}
-LAYERS = dict.fromkeys(MODELS, 1) | {
-    "datasets": 2,
-    "plots": 2,
-    "runner": 3,
-    "cli": 4,
-    "__main__": 5,
-}
+ORDER = [
+    {"", "errors", "progress", "examples"},
+    {"tables", "compute"},
+    {"numerics"},
+    {"inference"},
+    MODELS,
+    {"ratings"},
+    {"datasets", "plots"},
+    {"runner"},
+    {"cli"},
+    {"__main__"},
+]
+LAYERS = {part: level for level, parts in enumerate(ORDER) for part in parts}
 
 
 def modules():
@@ -63,6 +77,40 @@ def test_no_import_runs_against_the_layers_or_between_models():
     assert wrong == []
 
 
+def test_every_part_has_a_layer_and_is_on_the_architecture_page():
+    page = (ROOT / "docs" / "architecture.md").read_text("utf-8")
+    assert {[*name.split("."), ""][1] for name, _ in modules()} == set(LAYERS)
+    folders = {path.parent.name for path in PACKAGE.rglob("*/__init__.py")}
+    assert [folder for folder in folders if f"{folder}/" not in page] == []
+
+
+def test_the_files_on_the_architecture_page_exist():
+    page = (ROOT / "docs" / "architecture.md").read_text("utf-8")
+    files = [path.as_posix() for top in (PACKAGE, ROOT / "tests") for path in top.rglob("*.py")]
+    named = set(re.findall(r"[\w/]+\.py\b", page))
+    assert [name for name in named if not any(file.endswith(f"/{name}") for file in files)] == []
+
+
+def test_no_caller_switches_on_the_type_of_a_space():
+    types = set(spaces.__all__) - {"Space"} | {"Factorised", "Pairwise", "NoisyOr"}
+    asking = [
+        name
+        for name, tree in modules()
+        for node in ast.walk(tree)
+        if isinstance(node, ast.Call) and ast.unparse(node.func) == "isinstance"
+        if types & set(re.findall(r"\w+", ast.unparse(node.args[1])))
+    ]
+    assert asking == []
+
+
+def test_a_wrong_shape_is_caught_in_the_tests():
+    assert log_sum_runs(np.zeros(3), np.array([0, 0, 1]), 2).shape == (2,)
+    with pytest.raises(ShapeError, match="log_sum_runs: run is"):
+        log_sum_runs(np.zeros(3), np.array([0, 1]), 2)
+    with pytest.raises(ShapeError, match="log_sum_runs: x is"):
+        log_sum_runs([0.0], np.array([0]), 1)
+
+
 def test_the_api_page_names_every_public_name():
-    page = (Path(__file__).parent.parent / "docs" / "api.md").read_text("utf-8")
+    page = (ROOT / "docs" / "api.md").read_text("utf-8")
     assert [name for name in bi.__all__ if f"`{name}" not in page] == []

@@ -40,8 +40,8 @@ def curve(
     out: Out = None,
 ) -> None:
     """Choose among polynomial curves (Bandyopadhyay, Boik & Basu 1996)."""
-    from bayesind.curves.inputs import MOST_DEGREE
-    from bayesind.runner.config import parse_overrides
+    from bayesind.curves.polynomials.degrees import MOST_DEGREE
+    from bayesind.runner.config.reading import parse_overrides
 
     settings = {"data": data, "x": x, "y": y, "criterion": criterion, "predict": predict or None}
     if max_degree is not None:

@@ -39,7 +39,7 @@ def evaluate(
     out: Out = None,
 ) -> None:
     """Evaluate arguments under a prior (Heit 1998)."""
-    from bayesind.runner.config import parse_overrides
+    from bayesind.runner.config.reading import parse_overrides
     from bayesind.runner.jobs.priors import CONSTRUCTORS, first_input
 
     given = {"kind": check_choice("--prior", prior, CONSTRUCTORS), first_input(prior): data}

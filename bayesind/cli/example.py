@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from bayesind.errors import InputError, listing
-from bayesind.files import read_bytes, replacing
+from bayesind.tables.files import read_bytes, replacing
 
 
 def example(

@@ -9,11 +9,11 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO, NoReturn
 
-from bayesind.devices import in_cluster
+from bayesind.compute.devices import in_cluster
 from bayesind.errors import InputError
 
 if TYPE_CHECKING:
-    from bayesind.runner.config import Config
+    from bayesind.runner.config.reading import Config
     from bayesind.runner.job import Job
 
 MOST_NOTES = 12
@@ -23,10 +23,10 @@ FILE_SUFFIX = re.compile(r"\.(?!v[0-9])[a-z][a-z0-9]{0,7}", re.IGNORECASE)
 
 def run_and_show(model: str, settings: Mapping[str, Any], out: Path | None) -> None:
     """Run one job. `out` is a file for its main table, a run folder, or None to print it."""
-    from bayesind.runner.config import read_config
-    from bayesind.runner.excerpts import as_text, excerpt
+    from bayesind.runner.config.reading import read_config
+    from bayesind.runner.config.validation import build_job
     from bayesind.runner.job import run_job
-    from bayesind.runner.validation import build_job
+    from bayesind.runner.report.excerpts import as_text, excerpt
     from bayesind.tables import write_csv, write_table
 
     config = read_config({"model": model, **settings})
@@ -54,9 +54,9 @@ def run_into_folder(
     config: Config, out: Path | None, shard: str | None = None, figures: bool = True
 ) -> None:
     """Run a config, and print its summary."""
+    from bayesind.runner.config.sweep import plan_cells
     from bayesind.runner.execution import execute
     from bayesind.runner.run import summary
-    from bayesind.runner.sweep import plan_cells
 
     if out is not None and _names_a_file(out):
         raise InputError(f"--out {out} looks like a file, and a run needs a folder. Name a folder.")
@@ -84,7 +84,7 @@ def run_into_folder(
 
 def exit_with(status: int) -> NoReturn:
     if in_cluster():
-        from bayesind.cluster import leave
+        from bayesind.compute.cluster import leave
 
         leave(status)
     raise SystemExit(status) from None
@@ -95,8 +95,8 @@ def _names_a_file(out: Path) -> bool:
 
 
 def _check_table_file(out: Path, job: Job) -> None:
-    from bayesind.runner.inputs import files_in
-    from bayesind.runner.validation import settings_of
+    from bayesind.runner.config.inputs import files_in
+    from bayesind.runner.config.validation import settings_of
     from bayesind.tables import check_table_path
 
     try:
@@ -126,7 +126,7 @@ def _show(text: str) -> None:
 
 
 def _tell(notes: Sequence[str]) -> None:
-    from bayesind.runner.excerpts import plain
+    from bayesind.runner.report.excerpts import plain
 
     for note in notes:
         print(plain(note), file=sys.stderr)

@@ -36,7 +36,7 @@ def overhypothesis(
     out: Out = None,
 ) -> None:
     """Learn overhypotheses, or ontological kinds, from counts."""
-    from bayesind.runner.config import parse_overrides
+    from bayesind.runner.config.reading import parse_overrides
 
     by_dimension = {path.stem: path for path in counts}
     if observations and len(counts) > 1:

@@ -20,7 +20,7 @@ def profile(
     ] = None,
 ) -> None:
     """Measure how time and memory grow with the size of a problem."""
-    from bayesind.runner.config import parse_overrides, read_config
+    from bayesind.runner.config.reading import parse_overrides, read_config
 
     read = read_config(config, parse_overrides(overrides, device=device, trace=trace))
     if read.study.model != "profile":
@@ -36,7 +36,7 @@ def overlay(
     ] = None,
 ) -> None:
     """Plot several finished profiles together."""
-    from bayesind.runner.config import read_config
+    from bayesind.runner.config.reading import read_config
 
     profiles = [run / "tables" / "points.csv" for run in runs]
     run_into_folder(read_config({"model": "overlay", "profiles": profiles}), out)

@@ -32,11 +32,11 @@ def run(
 
     Running it again resumes, and computes only what has changed.
     """
-    from bayesind.runner.config import parse_overrides, read_config
+    from bayesind.runner.config.reading import parse_overrides, read_config
 
     read = read_config(config, parse_overrides(overrides, device=device))
     if (coordinator, processes, process, cluster) != (None,) * 4:
-        from bayesind.cluster import join_cluster
+        from bayesind.compute.cluster import join_cluster
 
         if sys.stderr.isatty():
             print("Waiting for the other processes.", file=sys.stderr)

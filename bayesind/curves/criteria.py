@@ -9,10 +9,10 @@ from jaxtyping import Bool, Float
 
 from bayesind.curves import g_priors
 from bayesind.curves.g_priors import Sizes, Values
-from bayesind.curves.least_squares import LeastSquares
-from bayesind.numerics import namespace
+from bayesind.numerics.arrays import AnyArray, namespace
 
 CRITERIA = ("max-likelihood", "aic", "bic", "g-prior", "hyper-g", "zellner-siow", "finite-tau")
+DEFAULT_TAU = 1e12
 G_DENSITIES = {"hyper-g": g_priors.hyper_g_density, "zellner-siow": g_priors.zellner_siow_density}
 
 
@@ -36,16 +36,11 @@ class Criterion:
 class Summary(NamedTuple):
     """All that a criterion needs of the data, as shares of SSE_0."""
 
-    unexplained: Float[np.ndarray, "degree set"]
+    unexplained: Float[AnyArray, "degree set"]
     """q = SSE_k / SSE_0. Where the fit is exact this is a stand-in, 1."""
-    exact: Bool[np.ndarray, "degree set"]
-    level: Float[np.ndarray, " set"]
+    exact: Bool[AnyArray, "degree set"]
+    level: Float[AnyArray, " set"]
     """n mean(y)^2 / SSE_0."""
-
-    @classmethod
-    def of(cls, fits: LeastSquares, degrees: np.ndarray) -> "Summary":
-        sse, total = fits.sse[degrees], np.where(fits.sse[0] > 0, fits.sse[0], 1.0)
-        return cls(np.where(sse > 0, sse / total, 1.0), sse == 0, fits.level / total)
 
 
 def log_weights(criterion: Criterion, summary: Summary) -> Values:
@@ -71,7 +66,7 @@ def log_weights(criterion: Criterion, summary: Summary) -> Values:
     return -n / 2 * xp.log(spread / spread_0) - ((k + 1) * xp.log(phi) - xp.log(phi_0)) / 2
 
 
-def finite_tau(tau: float, k: Any, q: Any, level: Values) -> tuple[Values, Values]:
+def finite_tau(tau: float, k: Any, q: Any, level: Values) -> tuple[Values | float, Values]:
     """The paper's phi, and (SSE_k + F_k / phi) / SSE_0; F_k sums the squared fitted values."""
     phi = 1 + tau ** (1 / (k + 1))
     return phi, q + (level + (1 - q)) / phi

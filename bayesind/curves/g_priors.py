@@ -12,11 +12,12 @@ from collections.abc import Callable
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
-from jaxtyping import Array, Float
+from jaxtyping import Float
 
-from bayesind.numerics import namespace
+from bayesind.numerics.arrays import AnyArray, namespace
+from bayesind.numerics.quadrature import fixed_size_rule
 
-Values: TypeAlias = Float[np.ndarray | Array, "*shape"]
+Values: TypeAlias = Float[AnyArray, "..."]
 
 # Enough for 1e-11 at every degree up to 100.
 FRACTION_TERMS = 48
@@ -68,7 +69,7 @@ def node_count(points: int, degree: int) -> int:
 
 
 def quadrature(
-    density: LogDensity, q: Float[np.ndarray, "degree set"], sizes: Sizes, nodes: int
+    density: LogDensity, q: Float[AnyArray, "degree set"], sizes: Sizes, nodes: int
 ) -> tuple[Values, Values, Values]:
     """The integral of BF(g) over a prior for g: its log, and the nodes g with their shares of it.
 
@@ -79,20 +80,12 @@ def quadrature(
     def integrand(log_g: Values) -> Values:
         return log_bayes_factor(xp.exp(log_g), q, sizes) + density(log_g, sizes.points)
 
-    grid, spacing = xp.asarray(SEARCH_GRID)[:, None, None], SEARCH_GRID[1] - SEARCH_GRID[0]
-    coarse = integrand(grid)
-    matters = coarse >= coarse.max(axis=0) - DEPTH
-    low = xp.where(matters, grid, xp.inf).min(axis=0) - spacing
-    step = (xp.where(matters, grid, -xp.inf).max(axis=0) + spacing - low) / (nodes - 1)
-    log_g = low + step * xp.arange(nodes, dtype=q.dtype)[:, None, None]
-    fine = integrand(log_g)
-    peak = fine.max(axis=0)
-    heights = xp.exp(fine - peak)
-    total = heights.sum(axis=0)
-    return peak + xp.log(total * step), xp.exp(log_g), heights / total
+    grid = xp.asarray(SEARCH_GRID)[:, None, None]
+    log_integral, log_g, shares = fixed_size_rule(integrand, grid, nodes, DEPTH)
+    return log_integral, xp.exp(log_g), shares
 
 
-def log_hyper_g(q: Float[np.ndarray, "degree set"], sizes: Sizes) -> Values:
+def log_hyper_g(q: Float[AnyArray, "degree set"], sizes: Sizes) -> Values:
     """The hyper-g integral in closed form, at a small share of the quadrature's cost.
 
     With r = 1 - q it is B_r(p, b) / (2 r^p q^b), where B_r is the incomplete beta function. Its

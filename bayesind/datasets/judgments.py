@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from bayesind.datasets.sources import fetch
-from bayesind.files import read_text
 from bayesind.tables import open_table, read_table
+from bayesind.tables.files import read_text
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -1,10 +1,10 @@
 """Category-based induction (Heit 1998): the strength of an argument is P(conclusion | premises)."""
 
 from bayesind.induction import baselines, priors
-from bayesind.induction.arguments import Arguments
+from bayesind.induction.arguments.generation import generate_arguments
+from bayesind.induction.arguments.parsing import Arguments
 from bayesind.induction.belief import Belief, posterior
 from bayesind.induction.evaluation import evaluate
-from bayesind.induction.generation import generate_arguments
 from bayesind.induction.strength import encode, log_strength
 
 __all__ = [

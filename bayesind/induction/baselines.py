@@ -11,15 +11,16 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Float, Int
 
+from bayesind.compute.sizes import CALL, batches
 from bayesind.errors import InputError, listing
 from bayesind.induction import sets
-from bayesind.induction.arguments import Arguments
-from bayesind.induction.priors.features import read_features
-from bayesind.induction.priors.parameters import Probability, constructor, is_traced
-from bayesind.induction.priors.similarity import SimilaritySource, read_similarity
+from bayesind.induction.arguments.parsing import Arguments
+from bayesind.induction.arguments.vocabulary import Form, Vocabulary
+from bayesind.induction.knowledge.features import read_features
+from bayesind.induction.knowledge.similarity import SimilaritySource, read_similarity
+from bayesind.induction.parameters import Probability, constructor, is_traced
 from bayesind.induction.sets import Sets
-from bayesind.induction.vocabulary import Kind, Vocabulary
-from bayesind.numerics import AnyArray
+from bayesind.numerics.arrays import AnyArray
 from bayesind.tables import TableSource, fold
 
 __all__ = ["feature_overlap", "max_similarity", "similarity_coverage", "sum_similarity"]
@@ -27,8 +28,6 @@ __all__ = ["feature_overlap", "max_similarity", "similarity_coverage", "sum_simi
 Members = Mapping[str, tuple[str, ...]]
 # Of rows of premises and a category for each row.
 Score = Callable[[Int[np.ndarray, "pair premise"], Int[np.ndarray, " pair"]], np.ndarray]
-
-BATCH_ENTRIES = 2**20
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -60,8 +59,8 @@ class Baseline:
         unusable = {
             "has a negative premise": premises.lacks.any(axis=1),
             "has no premise": ~premises.has.any(axis=1),
-            "has a negative conclusion": arguments.conclusions.lacks.any(axis=1)[conclusion],
-            "concludes 'some'": (arguments.kinds == Kind.SOME)[conclusion],
+            "has a negative conclusion": arguments.conclusions.lacks[conclusion].any(axis=1),
+            "concludes 'some'": (arguments.forms == Form.SOME)[conclusion],
         }
         for problem, rows in unusable.items():
             if rows.any():
@@ -79,8 +78,8 @@ class Baseline:
         for width in np.flatnonzero(np.bincount(widths)).tolist():
             for size in np.flatnonzero(np.bincount(sizes[widths == width])).tolist():
                 rows = np.flatnonzero((widths == width) & (sizes == size))
-                step = max(BATCH_ENTRIES // (width * size * self.entries), 1)
-                for some in np.split(rows, range(step, len(rows), step)):
+                for batch in batches(len(rows), width * size * self.entries, CALL):
+                    some = rows[batch]
                     given = sets.members(premises[some], width).repeat(size, axis=0)
                     scores = self.score(given, sets.members(targets[some], size).ravel())
                     means[some] = scores.reshape(-1, size).mean(axis=1)

@@ -7,16 +7,16 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from bayesind.devices import on_device, using
+from bayesind.compute.devices import on_device, using
+from bayesind.compute.precision import in_float64
 from bayesind.errors import InputError, check_integer
 from bayesind.induction import sets
-from bayesind.induction.arguments import parse_premises
+from bayesind.induction.arguments.parsing import parse_premises
+from bayesind.induction.arguments.vocabulary import Groups, Vocabulary, read_groups
 from bayesind.induction.queries import Queries
 from bayesind.induction.sampling import Sampling, theta_of
-from bayesind.induction.spaces.sampled import draw_weight
-from bayesind.induction.spaces.space import Listing, Space, log_likelihood
-from bayesind.induction.vocabulary import Groups, Vocabulary, read_groups
-from bayesind.precision import in_float64
+from bayesind.induction.spaces.listing import Listing, log_likelihood
+from bayesind.induction.spaces.space import Space
 
 MOST_TOP = 1_000_000
 
@@ -92,18 +92,16 @@ def posterior(
     theta = theta_of(sampling)
     text = premises if isinstance(premises, str) else "; ".join(map(str, premises))
     vocabulary = Vocabulary(prior.categories, read_groups(groups))
-    query = parse_premises(pa.array([text]), vocabulary, lambda _: "premises")
-    if not theta:
-        query = Queries.of(query.has, query.lacks)
+    query = parse_premises(pa.array([text]), vocabulary, lambda _: "premises").as_sampled(theta)
     log_evidence = float(prior.quick_log_mass(query, theta)[0])
-    if log_evidence == -np.inf and draw_weight(prior) and not query.contradictory()[0]:
+    if log_evidence == -np.inf and prior.draw_weight and not query.contradictory()[0]:
         raise InputError(f"No sample met the premises {text[:80]!r}. Raise the prior's `samples`.")
     if log_evidence == -np.inf:
         raise InputError(
             f"The premises {text[:80]!r} have probability 0 under this prior, so they have no "
             "posterior. Drop a premise, or use a prior that allows them."
         )
-    marginals = np.minimum(prior.marginals(query, theta)[0], 1.0)
+    marginals = np.minimum(prior.quick_marginals(query, theta)[0], 1.0)
     names = pd.Index(prior.categories, name="category")
     return Belief(
         pd.Series(marginals, names, name="probability"), log_evidence, prior, query, theta, device

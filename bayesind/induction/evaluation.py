@@ -1,34 +1,32 @@
 """From named arguments to a table of strengths."""
 
-import functools
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from pandas.api.internals import create_dataframe_from_blocks
 
-from bayesind.devices import on_device
-from bayesind.errors import InputError, check_choice, suggestion
+from bayesind.compute import sizes
+from bayesind.compute.devices import on_device
+from bayesind.compute.precision import in_float64
+from bayesind.errors import InputError, check_choice
 from bayesind.induction import sets
-from bayesind.induction.argument_text import ArgumentSource, ArgumentText, read_arguments
-from bayesind.induction.arguments import Arguments, parse
+from bayesind.induction.arguments.parsing import Arguments, parse
+from bayesind.induction.arguments.text import ArgumentSource, ArgumentText, read_arguments
+from bayesind.induction.arguments.vocabulary import Groups, Vocabulary, read_groups
+from bayesind.induction.assignment import Scorer, rows_by_prior
 from bayesind.induction.baselines import Baseline, Members
-from bayesind.induction.queries import Queries
+from bayesind.induction.routes import quick_log_strength
 from bayesind.induction.sampling import Sampling, theta_of
 from bayesind.induction.sampling_error import standard_error
-from bayesind.induction.spaces import Space
-from bayesind.induction.spaces.sampled import draw_weight
-from bayesind.induction.strength import GENERAL, quick_log_strength
-from bayesind.induction.vocabulary import Groups, Vocabulary, read_groups
-from bayesind.precision import in_float64
-from bayesind.tables import check_distinct, fold
+from bayesind.induction.strength import GENERAL
+from bayesind.tables import fold
 
-Scorer = Space | Baseline
+Parts = list[tuple[Any, np.ndarray]]
 
-PARSED_WORDS = 2**23
+OK, IMPOSSIBLE, UNRESOLVED = np.arange(3, dtype=np.int8)
 STATUSES = pa.array(["ok", "impossible", "unresolved"], pa.large_string())
 TEXT = pd.StringDtype("pyarrow", np.nan)
 
@@ -67,110 +65,75 @@ def evaluate(
     check_choice("general", general, GENERAL)
     given = arguments if isinstance(arguments, Arguments) else read_arguments(arguments)
     members = read_groups(groups)
-    scorers = list(prior.values()) if isinstance(prior, Mapping) else [prior]
-    parts = assign(prior, given, members, by)
-    if any(isinstance(scorer, Baseline) for scorer in scorers):
-        return _beside_input(given, {"strength": _baseline_strength(parts, given, theta, members)})
-    log_strength, baseline = np.empty((2, len(given)))
-    errors = np.zeros(len(given)) if any(map(draw_weight, scorers)) else None
-    unresolved = np.zeros(len(given), np.int8)
-    for space, rows, parsed in parts:
-        log_strength[rows], baseline[rows] = _score(space, parsed, theta, general)
-        if errors is not None and draw_weight(space):
-            errors[rows] = standard_error(space, parsed, np.exp(log_strength[rows]), theta, general)
-            unresolved[rows] = ~parsed.premises.contradictory()
-    unanswered = np.isnan(log_strength)
-    results = {
-        "strength": np.exp(log_strength),
-        "log_strength": log_strength,
-        "baseline": baseline,
-        **({} if errors is None else {"standard_error": np.where(unanswered, np.nan, errors)}),
-        "status": _text(STATUSES.take(unanswered.view(np.int8) << unresolved)),
-    }
-    return _beside_input(given, results)
+    parts = rows_by_prior(prior, given, by)
+    baselines = {isinstance(scorer, Baseline) for scorer, _ in parts}
+    if len(baselines) > 1:
+        raise InputError("Baselines and priors give different columns. Evaluate them apart.")
+    if True in baselines:
+        return _beside_input(given, _baseline_columns(parts, given, members, theta))
+    return _beside_input(given, _prior_columns(parts, given, members, theta, general))
 
 
-def assign(
-    prior: Scorer | Mapping[str, Scorer],
-    given: ArgumentText | Arguments,
-    members: Members,
-    by: str | None,
-) -> Iterator[tuple[Any, np.ndarray | slice, Arguments]]:
-    """Each prior with its rows and their parsed arguments, a bounded number at a time."""
-    for space, rows in rows_by_prior(prior, given, by):
-        if not isinstance(space, Scorer):
-            raise InputError(
-                f"prior must come from bayesind.priors, not be {type(space).__name__}."
+def _prior_columns(
+    parts: Parts, given: ArgumentText | Arguments, members: Members, theta: float, general: str
+) -> dict[str, Any]:
+    log_strength, baseline, errors = np.zeros((3, len(given)))
+    status_if_nan = np.full(len(given), IMPOSSIBLE)
+    for space, rows, arguments in _parsed(parts, given, members):
+        # A conclusion's baseline is its strength with no premises, so it joins the same batch.
+        count = len(arguments.conclusions)
+        with_baselines = replace(
+            arguments,
+            premises=arguments.premises.with_empty(count),
+            conclusion=np.concatenate([arguments.conclusion, np.arange(count)]),
+        )
+        values = quick_log_strength(space, with_baselines, theta, general)
+        log_strength[rows] = values[: len(arguments)]
+        baseline[rows] = np.exp(values[len(arguments) :])[arguments.conclusion]
+        if space.draw_weight:
+            strength = np.exp(log_strength[rows])
+            errors[rows] = standard_error(space, arguments, strength, theta, general)
+            status_if_nan[rows] = np.where(
+                arguments.premises.contradictory(), IMPOSSIBLE, UNRESOLVED
             )
-        if isinstance(given, Arguments):
-            yield space, slice(None), given.over(space.categories)
-            continue
-        vocabulary = Vocabulary(space.categories, members)
-        step = PARSED_WORDS // sets.word_count(space.n)
-        for start in range(0, len(rows), step):
-            some = rows[start : start + step]
-            yield space, some, parse(given[some], vocabulary)
+    unanswered = np.isnan(log_strength)
+    columns = {"strength": np.exp(log_strength), "log_strength": log_strength, "baseline": baseline}
+    if any(space.draw_weight for space, _ in parts):
+        columns["standard_error"] = np.where(unanswered, np.nan, errors)
+    return columns | {"status": _text(STATUSES.take(unanswered * status_if_nan))}
 
 
-def rows_by_prior(
-    prior: Scorer | Mapping[str, Scorer], given: ArgumentText | Arguments, by: str | None
-) -> list[tuple[Scorer, np.ndarray]]:
-    if isinstance(prior, Mapping) != (by is not None):
-        raise InputError("Give one prior, or a mapping of priors and `by`, the column that picks.")
-    if not isinstance(prior, Mapping):
-        return [(prior, np.arange(len(given)))]
-    if isinstance(given, Arguments) or given.table is None:
-        raise InputError(f"by={by!r} names a column. Give the arguments as a DataFrame or a file.")
-    check_distinct(list(prior), "priors")
-    index = {fold(name): position for position, name in enumerate(prior)}
-    column = given.table.column(by)
-    codes, names = pd.factorize(given.table.text(column))
-    for code, name in enumerate(names):
-        if fold(name) not in index:
-            where = given.table.place(int(np.argmax(codes == code)), column)
-            raise InputError(f"{where}: no prior is named {name!r}. {suggestion(name, prior)}")
-    picked = np.array([index[fold(name)] for name in names], int)[codes]
-    return [(space, np.flatnonzero(picked == i)) for i, space in enumerate(prior.values())]
-
-
-def _baseline_strength(
-    parts: Iterator[tuple[Any, np.ndarray | slice, Arguments]],
-    given: ArgumentText | Arguments,
-    theta: float,
-    members: Members,
-) -> np.ndarray:
+def _baseline_columns(
+    parts: Parts, given: ArgumentText | Arguments, members: Members, theta: float
+) -> dict[str, Any]:
     strength = np.empty(len(given))
-    for baseline, rows, parsed in parts:
-        if not isinstance(baseline, Baseline):
-            raise InputError("Baselines and priors give different columns. Evaluate them apart.")
-        place: Callable[[int], str] = "arguments[{}]".format
-        if isinstance(given, ArgumentText):
-            place = given[np.asarray(rows)].place
-        baseline.check(parsed, theta, place)
-        strength[rows] = baseline.terms(parsed, members) @ np.asarray(baseline.weights)
-    return strength
+    for baseline, rows, arguments in _parsed(parts, given, members):
+        place = given[rows].place if isinstance(given, ArgumentText) else "arguments[{}]".format
+        baseline.check(arguments, theta, place)
+        strength[rows] = baseline.terms(arguments, members) @ np.asarray(baseline.weights)
+    return {"strength": strength}
 
 
-def _score(
-    space: Space, arguments: Arguments, theta: float, general: str
-) -> tuple[np.ndarray, np.ndarray]:
-    """Log strengths and baselines together: a baseline is an argument with no premises."""
-    count = len(arguments.conclusions)
-    with_baselines = replace(
-        arguments,
-        premises=arguments.premises + Queries.empty(count, sets.word_count(space.n)),
-        conclusion=np.concatenate([arguments.conclusion, np.arange(count)]),
-    )
-    values = quick_log_strength(space, with_baselines, theta, general)
-    return values[: len(arguments)], np.exp(values[len(arguments) :])[arguments.conclusion]
+def _parsed(
+    parts: Parts, given: ArgumentText | Arguments, members: Members
+) -> Iterator[tuple[Any, Any, Arguments]]:
+    """Each prior with some of its rows, and their arguments as sets of its own categories."""
+    for scorer, rows in parts:
+        if isinstance(given, Arguments):
+            yield scorer, slice(None), given.over(scorer.categories)
+        elif len(rows):
+            vocabulary = Vocabulary(scorer.categories, members)
+            for batch in sizes.batches(len(rows), sets.word_count(scorer.n), sizes.MEMORY):
+                yield scorer, rows[batch], parse(given[rows[batch]], vocabulary)
 
 
 def _beside_input(given: ArgumentText | Arguments, results: dict[str, Any]) -> pd.DataFrame:
+    """The input's columns and then the results. An input column of the same name gains `_input`."""
     if isinstance(given, Arguments):
-        return _frame(results)
+        return pd.DataFrame(results, copy=False)
     if given.table is None:
         text = {"premises": _text(given.premises), "conclusion": _text(given.conclusions)}
-        return _frame(text | results)
+        return pd.DataFrame(text | results, copy=False)
     frame = given.table.frame(as_written=given.columns)
     taken = {fold(name) for name in [*frame.columns, *results]}
     renamed = {}
@@ -181,21 +144,6 @@ def _beside_input(given: ArgumentText | Arguments, results: dict[str, Any]) -> p
                 renamed[column] += "_input"
             taken.add(fold(renamed[column]))
     return frame.rename(columns=renamed).assign(**results)
-
-
-def _frame(columns: dict[str, Any]) -> pd.DataFrame:
-    """`pd.DataFrame(columns)`, whose checks would take as long as evaluating an argument."""
-    blocks = [
-        (cells[None] if isinstance(cells, np.ndarray) else cells, np.array([position]))
-        for position, cells in enumerate(columns.values())
-    ]
-    rows = pd.RangeIndex(len(columns["strength"]))
-    return create_dataframe_from_blocks(blocks, rows, _header(tuple(columns)).view())
-
-
-@functools.cache
-def _header(names: tuple[str, ...]) -> pd.Index:
-    return pd.Index(names)
 
 
 def _text(strings: pa.Array) -> pd.arrays.ArrowStringArray:

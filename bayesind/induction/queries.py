@@ -1,71 +1,79 @@
 """The one question that a space answers: how much weight agrees with these constraints?"""
 
 from dataclasses import dataclass, field
-from typing import Any
 
 import jax
 import numpy as np
 import pyarrow as pa
 from jaxtyping import Bool, Int
 
+from bayesind.induction import sets
 from bayesind.induction.sets import Sets
-from bayesind.numerics import AnyArray
+from bayesind.numerics.arrays import AnyArray
 
 
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True)
 class Queries:
-    """Each stands for the hypotheses that contain `has` and avoid `lacks`."""
+    """A batch of queries. Each stands for the hypotheses that contain `has` and avoid `lacks`."""
 
     has: Sets
     lacks: Sets
     draws: Int[AnyArray, " query"]
     """How many premises were sampled from the hypothesis; 0 under weak sampling."""
     most_draws: int = field(metadata={"static": True})
-    """A bound on `draws` that is known when a function is traced."""
+    """A bound on `draws`. It is known under `jit`, where the draws themselves are not."""
 
     @classmethod
-    def of(
-        cls, has: Sets, lacks: Sets, draws: Int[np.ndarray, " query"] | None = None
-    ) -> "Queries":
-        draws = np.zeros(len(has), np.int32) if draws is None else draws
+    def of(cls, has: Sets, lacks: Sets, draws: Int[AnyArray, " query"] | None = None) -> "Queries":
+        if draws is None:
+            return cls(has, lacks, np.zeros(len(has), np.int32), 0)
         return cls(has, lacks, draws, int(draws.max(initial=0)))
-
-    @classmethod
-    def empty(cls, size: int, words: int) -> "Queries":
-        """Queries that every hypothesis agrees with."""
-        nothing = np.zeros((size, words), np.uint64)
-        return cls.of(nothing, nothing)
 
     def __len__(self) -> int:
         return len(self.draws)
 
-    def __getitem__(self, rows: Any) -> "Queries":
-        if isinstance(rows, slice):
-            return Queries.of(self.has[rows], self.lacks[rows], self.draws[rows])
+    def __getitem__(self, rows: Int[np.ndarray, " row"]) -> "Queries":
         return Queries.of(self.has.take(rows, 0), self.lacks.take(rows, 0), self.draws[rows])
 
     def __add__(self, other: "Queries") -> "Queries":
-        return Queries.of(
+        """These queries, followed by the other ones."""
+        return Queries(
             np.concatenate([self.has, other.has]),
             np.concatenate([self.lacks, other.lacks]),
             np.concatenate([self.draws, other.draws]),
+            max(self.most_draws, other.most_draws),
         )
 
     def __and__(self, other: "Queries") -> "Queries":
-        """The constraints of both, row by row, and the draws of the first."""
+        """Row by row, the constraints of both queries, with the draws of the first."""
         return Queries(self.has | other.has, self.lacks | other.lacks, self.draws, self.most_draws)
+
+    def with_empty(self, count: int) -> "Queries":
+        """These queries, followed by `count` more that every hypothesis agrees with."""
+        nothing = np.zeros((count, self.has.shape[1]), np.uint64)
+        return self + Queries.of(nothing, nothing)
+
+    def with_each_category(self, n: int) -> "Queries":
+        """Each query n + 1 times: as it is, and then with each of the categories added to `has`."""
+        added = sets.pack(np.eye(n + 1, n, -1, bool))
+        has = (self.has[:, None] | added[None]).reshape(-1, added.shape[1])
+        return Queries(has, self.lacks.repeat(n + 1, 0), self.draws.repeat(n + 1), self.most_draws)
+
+    def as_sampled(self, theta: float) -> "Queries":
+        """Without the draws if sampling is weak, since they then weigh all hypotheses alike."""
+        return self if theta else Queries.of(self.has, self.lacks)
 
     def contradictory(self) -> Bool[np.ndarray, " query"]:
         """Whether some category must both have and lack the property."""
         found = np.zeros(len(self), bool)
-        # Several times faster than `any` along the short axis of words.
-        found[np.flatnonzero((self.has & self.lacks) != 0) // self.has.shape[1]] = True
+        # This is several times faster than `any` along the short axis of words.
+        found[(self.has & self.lacks != 0).ravel().nonzero()[0] // self.has.shape[1]] = True
         return found
 
     def distinct(self) -> tuple["Queries", Int[np.ndarray, " query"]]:
-        """Each different query once, and where to find each of the originals among those."""
-        if self.has.shape[1] == 1:  # numbers hash faster than rows
+        """Each different query once, and the position of each original query among those."""
+        if self.has.shape[1] == 1:  # single numbers are hashed faster than rows of them
             code = _codes(pa.array(self.has[:, 0]))
             for column in (self.lacks[:, 0], self.draws):
                 if column.any():
@@ -80,5 +88,5 @@ class Queries:
 
 
 def _codes(values: pa.Array) -> Int[np.ndarray, " value"]:
-    """Equal values get equal numbers, counted from 0 in order of appearance."""
+    """Number the values from 0 in order of appearance, so that [7, 3, 7] becomes [0, 1, 0]."""
     return values.dictionary_encode().indices.to_numpy().astype(np.int64)

@@ -1,4 +1,4 @@
-"""Sets of categories as rows of 64-bit words, in which bit i is `categories[i]`."""
+"""Sets of categories as bitmasks: rows of 64-bit words, in which bit i is `categories[i]`."""
 
 from collections.abc import Iterable, Sequence
 
@@ -7,7 +7,7 @@ import numpy as np
 from jaxtyping import Array, Bool, Int, UInt64
 
 from bayesind.errors import InputError
-from bayesind.numerics import AnyArray
+from bayesind.numerics.arrays import AnyArray
 from bayesind.tables import check_distinct
 
 Sets = UInt64[AnyArray, "set word"]
@@ -18,7 +18,7 @@ MOST_CATEGORIES = 20_000
 def check_categories(
     categories: Iterable[object], source: str = "categories", ordered: bool = False
 ) -> tuple[str, ...]:
-    """The names of categories, if an argument could name each of them and only it."""
+    """The categories' names, once it is clear that an argument can name each one unmistakably."""
     if isinstance(categories, str) or not isinstance(categories, Iterable):
         raise InputError(f"{source} must be a list of names, not {categories!r}.")
     if ordered and isinstance(categories, set | frozenset):
@@ -46,7 +46,7 @@ def word_count(n: int) -> int:
 
 
 def from_integers(masks: Sequence[int], n: int) -> Sets:
-    """Pack Python integers, which may have any number of bits."""
+    """Sets from Python integers, which may have any number of bits."""
     words = word_count(n)
     packed = b"".join([mask.to_bytes(8 * words, "little") for mask in masks])
     return np.frombuffer(packed, "<u8").reshape(len(masks), words)
@@ -64,7 +64,7 @@ def unpack(sets: Sets, n: int) -> Bool[np.ndarray, "set category"]:
 
 
 def contains(sets: Sets, categories: Int[AnyArray, " asked"]) -> Bool[Array, "set asked"]:
-    """Whether each set holds each of these categories, under `jit`."""
+    """Whether each set holds each of these categories. Unlike `unpack`, it works under `jit`."""
     words = jnp.asarray(sets)[:, categories // 64]
     return (words >> (categories % 64).astype(np.uint64)[None, :]) & 1 == 1
 
@@ -81,7 +81,7 @@ def sizes(sets: Sets) -> Int[np.ndarray, " set"]:
 
 
 def members(sets: Sets, width: int) -> Int[np.ndarray, "set slot"]:
-    """Each set's categories, at most `width` of them, in order and padded with -1."""
+    """List each set's categories in order, padded with -1: {0, 5} at width 3 is [0, 5, -1]."""
     where = np.flatnonzero(sets != 0)
     remaining = sets.ravel()[where]
     row, word = np.divmod(where, sets.shape[1])
@@ -90,7 +90,7 @@ def members(sets: Sets, width: int) -> Int[np.ndarray, "set slot"]:
     starts_row = np.diff(row, prepend=-1) != 0
     slot = row * width + before - np.maximum.accumulate(before * starts_row)
     listed = np.full(len(sets) * width, -1, np.int32)
-    while len(remaining):
+    while len(remaining):  # each pass lists the lowest bit of every word, and clears it
         below = remaining - np.uint64(1)
         listed[slot] = 64 * word + np.bitwise_count(~remaining & below)
         remaining = remaining & below
@@ -102,7 +102,11 @@ def members(sets: Sets, width: int) -> Int[np.ndarray, "set slot"]:
 def expand(
     counts: Int[np.ndarray, " run"], picked: Int[np.ndarray, " pick"]
 ) -> tuple[Int[np.ndarray, " entry"], Int[np.ndarray, " entry"]]:
-    """Lay picked runs of a list end to end: each entry's pick, and its place in the list."""
+    """Index all the entries of some runs of a list, whose runs have the lengths `counts`.
+
+    With counts [2, 1, 3], run 1 is entry 2 and run 0 is entries 0 and 1. Picking the runs [1, 0]
+    gives the pick that each entry belongs to, [0, 1, 1], and the entries themselves, [2, 0, 1].
+    """
     if (counts == 1).all():
         return np.arange(len(picked)), picked
     lengths = counts[picked]

@@ -1,7 +1,6 @@
 from . import models as models
-from .convergence import ConvergenceError as ConvergenceError
-from .counts import Counts as Counts
-from .fit import OverhypothesisFit as OverhypothesisFit
+from .counts.counts import Counts as Counts
+from .fit import fit_kinds as fit_kinds
 from .fit import fit_overhypothesis as fit_overhypothesis
-from .kinds import KindsFit as KindsFit
-from .kinds import fit_kinds as fit_kinds
+from .results.kinds import KindsFit as KindsFit
+from .results.one_kind import OverhypothesisFit as OverhypothesisFit

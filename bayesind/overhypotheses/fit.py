@@ -1,30 +1,29 @@
-"""Learning an overhypothesis: one alpha and one beta for each dimension, shared by all groups."""
+"""Learning from counts: one overhypothesis for all groups, or kinds that each have their own."""
 
-from __future__ import annotations
-
-import functools
-from collections.abc import Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+import pkgutil
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from jaxtyping import Float
 
-from bayesind.devices import on_device
-from bayesind.errors import InputError, check_choice, check_number, listing
-from bayesind.overhypotheses.convergence import CHAINS
-from bayesind.overhypotheses.counts import Counts, CountsSource
-from bayesind.overhypotheses.exact import ExactDimension
-from bayesind.overhypotheses.result import Extra, Fit, check_sampled, check_settings
+from bayesind.compute.devices import on_device
+from bayesind.errors import InputError, check_choice, check_integer, check_number, listing
+from bayesind.overhypotheses import routes
+from bayesind.overhypotheses.counts.counts import Counts, CountsSource
+from bayesind.overhypotheses.exact.dimension import ExactDimension
+from bayesind.overhypotheses.exact.posterior import ExactPosterior
+from bayesind.overhypotheses.results.kinds import KindsFit
+from bayesind.overhypotheses.results.one_kind import OverhypothesisFit
 
-if TYPE_CHECKING:
-    from bayesind.overhypotheses.sampled import SampledDimension
-
-METHODS = ("auto", "exact", "nuts")
-CHEAP_WORK, MOST_WORK = 5.0, 120.0  # see ExactDimension.work; compiling NUTS costs about the first
-NUTS_WORK_PER_VALUE = 0.02
-INTERVAL = np.array([0.025, 0.975])
+# Each takes the counts, rate, concentration, draws and seed, and gives draws and diagnostics.
+# They are named and not imported, so that the exact route loads neither JAX nor NumPyro.
+SAMPLERS = {
+    "nuts": "nuts:run_nuts",
+    "gibbs": "gibbs:run_gibbs",
+    "enumerate": "enumeration:run_enumeration",
+}
 
 
 @on_device
@@ -50,98 +49,72 @@ def fit_overhypothesis(
     overhypothesis. `device` is where NUTS runs; the exact route always uses the CPU.
     """
     data = Counts.of(counts)
-    method = check_choice("method", method, METHODS)
+    method = check_choice("method", method, routes.ONE_KIND_METHODS)
     rate, draws, seed = check_settings(rate, draws, seed)
     alphas, betas = _by_dimension(alpha, data), _by_dimension(beta, data)
     exact = [
         ExactDimension(array, rate, _fixed_alpha(a), _fixed_beta(b, values))
         for array, values, a, b in zip(data.arrays, data.values, alphas, betas, strict=True)
     ]
-    fixed = any(setting is not None for setting in alphas + betas)
-    if fixed and method == "nuts":
-        raise InputError('With alpha or beta fixed, the route is exact. Leave out method="nuts".')
-    work = np.inf if method == "nuts" else sum(dimension.work for dimension in exact)
-    cheap = min(CHEAP_WORK + NUTS_WORK_PER_VALUE * data.spans[-1].stop, MOST_WORK)
-    if method == "exact" or fixed or work <= cheap:
-        if work > MOST_WORK:
-            remedy = "Fix beta too, or fix neither." if fixed else 'Use method="nuts".'
-            raise InputError(
-                f"The exact route would take about {work:,.0f} s on these counts, and its limit is "
-                f"{MOST_WORK:.0f} s. {remedy}"
-            )
-        for dimension in exact:
-            dimension.rule  # noqa: B018 (the work belongs to the fit, not to the first question)
-        return OverhypothesisFit(data, "exact", exact)
-
-    check_sampled(CHAINS * draws * data.spans[-1].stop, "Pool the rare values, or lower `draws`.")
-    from bayesind.overhypotheses.sampled import run_nuts
-
-    sampled, dataset, diagnostics = run_nuts(data, rate, draws, seed)
-    return OverhypothesisFit(data, "nuts", sampled, _sampler_output=(dataset, diagnostics))
+    method = routes.one_kind_route(method, data, exact, draws)
+    return OverhypothesisFit(data, method, *_infer(method, data, exact, 0.0, draws, seed))
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class OverhypothesisFit(Fit):
-    """The result of `fit_overhypothesis`."""
+@on_device
+def fit_kinds(
+    counts: CountsSource,
+    rate: float = 1.0,
+    concentration: float = 0.5,
+    method: str = "auto",
+    seed: int = 0,
+    *,
+    draws: int = 1000,
+    device: str | None = None,
+) -> KindsFit:
+    """Learn which groups are of one kind, each kind with its own alpha and beta in each dimension.
 
-    _dimensions: Sequence[ExactDimension | SampledDimension]
-    _sampler = "nuts"
+    The partition has the prior CRP(concentration), and the rest is as in `fit_overhypothesis`.
+    `method` is "exact" (a sum over all partitions), "enumerate" (NUTS with NumPyro's discrete
+    enumeration), "gibbs", or "auto" for the first where it is cheap and the last otherwise.
+    `device` is where enumeration runs; the other routes always use the CPU.
+    """
+    data = Counts.of(counts)
+    method = check_choice("method", method, routes.KINDS_METHODS)
+    rate, draws, seed = check_settings(rate, draws, seed)
+    concentration = check_concentration(concentration)
+    exact = [ExactDimension(array, rate) for array in data.arrays]
+    method = routes.kinds_route(method, data, exact, draws, concentration)
+    return KindsFit(data, method, *_infer(method, data, exact, concentration, draws, seed))
 
-    @property
-    def alpha(self) -> pd.DataFrame:
-        """A row per dimension: the posterior `mean`, `sd`, and 95% interval `lower` to `upper`."""
-        rows = []
-        for posterior in self._dimensions:
-            mean = posterior.weights @ posterior.alpha
-            sd = np.sqrt(posterior.weights @ (posterior.alpha - mean) ** 2)
-            rows.append([mean, sd, *posterior.quantile(INTERVAL)])
-        return pd.DataFrame(rows, self.counts.dimensions, ["mean", "sd", "lower", "upper"])
 
-    def alpha_quantiles(self, probabilities: float | Iterable[float]) -> pd.DataFrame:
-        """A row per dimension and a column per probability."""
-        given = probabilities if isinstance(probabilities, Iterable) else [probabilities]
-        checked = [check_number("A probability", p, 1e-6, 1 - 1e-6) for p in given]
-        rows = [posterior.quantile(np.array(checked)) for posterior in self._dimensions]
-        return pd.DataFrame(rows, self.counts.dimensions, pd.Index(checked, name="probability"))
+def check_settings(rate: object, draws: object, seed: object) -> tuple[float, int, int]:
+    return (
+        check_number("rate", rate, 1e-9, 1e9),
+        check_integer("draws", draws, 100, 100_000),
+        check_integer("seed", seed),
+    )
 
-    def beta(self, dimension: Hashable | None = None) -> pd.Series:
-        """Each value's posterior mean, which is also the prediction for a group not yet seen."""
-        place = self.counts.find_dimension(dimension)
-        posterior = self._dimensions[place]
-        return pd.Series(posterior.weights @ posterior.beta, self.counts.values[place], name="beta")
 
-    def beta_sd(self, dimension: Hashable | None = None) -> pd.Series:
-        """Each value's posterior standard deviation."""
-        place = self.counts.find_dimension(dimension)
-        return pd.Series(self._dimensions[place].beta_sd(), self.counts.values[place], name="sd")
+def check_concentration(concentration: object) -> float:
+    return check_number("concentration", concentration, 1e-6, 100)
 
-    def _log_evidence(self) -> float:
-        return sum(d.log_evidence for d in self._dimensions if isinstance(d, ExactDimension))
 
-    def _predictive(self, dimension: int) -> Float[np.ndarray, "group value"]:
-        posterior, counts = self._dimensions[dimension], self.counts.arrays[dimension]
-        totals, where = np.unique(counts.sum(axis=1), return_inverse=True)
-        weights, prior = posterior.weights, posterior.alpha[:, None] * posterior.beta
-        terms = np.column_stack([weights, weights[:, None] * prior])
-        means = np.array([1 / (total + posterior.alpha) @ terms for total in totals])[where]
-        return counts * means[:, :1] + means[:, 1:]
+def _infer(
+    method: str,
+    counts: Counts,
+    exact: list[ExactDimension],
+    concentration: float,
+    draws: int,
+    seed: int,
+) -> tuple[Any, Any]:
+    """The posterior by the chosen route, and a sampler's draws and diagnostics if one ran."""
+    if method == "exact":
+        return ExactPosterior.fit(counts, exact, concentration), None
+    from bayesind.overhypotheses.sampled.posterior import SampledPosterior
 
-    def _log_probabilities(self, extras: list[Extra], group: int | None) -> list[float]:
-        @functools.cache
-        def in_dimension(place: int, extra: tuple[float, ...]) -> float:
-            return self._dimensions[place].log_probability(np.array(extra), group)
-
-        return [sum(in_dimension(*part) for part in extra.items()) for extra in extras]
-
-    def _log_sets(self, dimension: int, value: int, size: int) -> Float[np.ndarray, " members"]:
-        return self._dimensions[dimension].log_sets(value, size)
-
-    def _sample(self, size: int, rng: np.random.Generator) -> dict[str, Any]:
-        alpha, beta = zip(*(part.sample(size, rng) for part in self._dimensions), strict=True)
-        return {
-            "alpha": (("draw", "dimension"), np.column_stack(alpha)),
-            "beta": (("draw", "value"), np.hstack(beta)),
-        }
+    sampler = pkgutil.resolve_name(f"bayesind.overhypotheses.sampled.{SAMPLERS[method]}")
+    output = sampler(counts, exact[0].rate, concentration, draws, seed)
+    return SampledPosterior.of(counts, exact[0].rate, concentration, output[0]), output
 
 
 def _by_dimension(setting: Any, counts: Counts) -> list[Any]:

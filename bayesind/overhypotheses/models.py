@@ -13,11 +13,11 @@ import numpyro
 import numpyro.distributions as dist
 from jaxtyping import Array, ArrayLike, Float
 
+from bayesind.compute.precision import require_float64
 from bayesind.errors import InputError
-from bayesind.overhypotheses.counts import Counts, CountsSource
-from bayesind.overhypotheses.rising import TINY, scaled_log_rising
-from bayesind.overhypotheses.tally import BLOCK, Tally
-from bayesind.precision import require_float64
+from bayesind.numerics.rising import TINY, scaled_log_rising
+from bayesind.overhypotheses.counts.counts import Counts, CountsSource
+from bayesind.overhypotheses.counts.tally import BLOCK, Tally
 
 __all__ = ["DirichletMultinomial", "arrays", "kinds", "log_likelihood", "overhypothesis", "tallies"]
 
@@ -49,20 +49,20 @@ def kinds(
         breaks = numpyro.sample("breaks", dist.Exponential(concentration))
     with numpyro.plate("kinds", truncation):
         weights = {
-            name: _dirichlet_weights(name, jnp.shape(table)[1], rate)
-            for name, table in counts.items()
+            name: _dirichlet_weights(name, jnp.shape(array)[1], rate)
+            for name, array in counts.items()
         }
     with numpyro.plate("groups", jnp.shape(next(iter(counts.values())))[0]):
         prior = dist.Categorical(logits=log_stick_lengths(jnp.asarray(breaks)))
         kind = numpyro.sample("kind", prior, infer={"enumerate": "parallel"})
-        for name, table in counts.items():
-            observed = DirichletMultinomial(weights[name][kind], jnp.sum(table, axis=1))
-            numpyro.sample(f"counts_{name}", observed, obs=table)
+        for name, array in counts.items():
+            observed = DirichletMultinomial(weights[name][kind], jnp.sum(array, axis=1))
+            numpyro.sample(f"counts_{name}", observed, obs=array)
 
 
 def tallies(counts: CountsSource) -> dict[str, Tally]:
     """The data as `overhypothesis` takes them."""
-    return {name: Tally.of(table) for name, table in arrays(counts).items()}
+    return {name: Tally.of(array) for name, array in arrays(counts).items()}
 
 
 def arrays(counts: CountsSource) -> dict:

@@ -7,17 +7,17 @@ from pathlib import Path
 from typing import Any
 
 from bayesind.errors import ClusterError, InputError
-from bayesind.files import FilePath
 from bayesind.progress import progress
 from bayesind.runner import team
-from bayesind.runner.config import read_config
-from bayesind.runner.folder import RunFolder, check_format
-from bayesind.runner.record import environment, now
+from bayesind.runner.config.reading import read_config
+from bayesind.runner.config.sweep import Cell, Plan, plan_cells, where
 from bayesind.runner.results import is_current, write_results
 from bayesind.runner.reuse import reusing
 from bayesind.runner.run import Run, load_run
-from bayesind.runner.storage import is_whole, write_cell
-from bayesind.runner.sweep import Cell, Plan, plan_cells, where
+from bayesind.runner.store.cells import is_whole, write_cell
+from bayesind.runner.store.folder import RunFolder, check_format
+from bayesind.runner.store.record import environment, now
+from bayesind.tables.files import FilePath
 
 
 @dataclass(frozen=True)

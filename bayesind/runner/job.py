@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 import pandas as pd
 from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationInfo
 
-from bayesind.devices import using
+from bayesind.compute.devices import using
 
 if TYPE_CHECKING:
     import xarray as xr

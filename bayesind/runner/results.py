@@ -11,16 +11,16 @@ from typing import Any
 import pandas as pd
 
 from bayesind.errors import InputError
-from bayesind.runner.claims import check_claims
-from bayesind.runner.excerpts import excerpt
-from bayesind.runner.figures import save_figure
-from bayesind.runner.folder import FORMAT, MANIFEST, RunFolder
+from bayesind.runner.config.sweep import Plan, where
 from bayesind.runner.job import Tables
-from bayesind.runner.presentation import present
-from bayesind.runner.record import provenance, resolved_config
-from bayesind.runner.report import render_report
-from bayesind.runner.storage import encode_table, read_cell, read_draws, stack
-from bayesind.runner.sweep import Plan, where
+from bayesind.runner.report.claims import check_claims
+from bayesind.runner.report.excerpts import excerpt
+from bayesind.runner.report.figures import save_figure
+from bayesind.runner.report.page import render_report
+from bayesind.runner.report.presentation import present
+from bayesind.runner.store.cells import encode_table, read_cell, read_draws, stack
+from bayesind.runner.store.folder import FORMAT, MANIFEST, RunFolder
+from bayesind.runner.store.record import provenance, resolved_config
 from bayesind.tables import write_table
 
 

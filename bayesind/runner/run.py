@@ -14,11 +14,11 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from bayesind.errors import InputError, check_integer
-from bayesind.files import FilePath, read_bytes
-from bayesind.runner.claims import claims_table
-from bayesind.runner.excerpts import as_text, plain
-from bayesind.runner.folder import MANIFEST, RunFolder, check_format
-from bayesind.runner.storage import decode_table, to_frame
+from bayesind.runner.report.claims import claims_table
+from bayesind.runner.report.excerpts import as_text, plain
+from bayesind.runner.store.cells import decode_table, to_frame
+from bayesind.runner.store.folder import MANIFEST, RunFolder, check_format
+from bayesind.tables.files import FilePath, read_bytes
 
 if TYPE_CHECKING:
     import xarray as xr

@@ -7,11 +7,11 @@ from contextlib import contextmanager
 
 import numpy as np
 
-from bayesind.devices import in_cluster
+from bayesind.compute.devices import in_cluster
 from bayesind.errors import ClusterError, InputError
+from bayesind.runner.config.sweep import Cell, Plan
 from bayesind.runner.job import Outcome, run_job
 from bayesind.runner.reuse import reusing
-from bayesind.runner.sweep import Cell, Plan
 
 DONE, FAILED = -1, -2
 
@@ -62,7 +62,7 @@ def follow(plan: Plan) -> None:
 
 def _exchange(plan: Plan, step: int) -> int:
     """Process 0's next step: a cell's number, `DONE` or `FAILED`."""
-    from bayesind.cluster import from_all
+    from bayesind.compute.cluster import from_all
 
     steps, identities = from_all(np.array([step, zlib.crc32(plan.identity.encode())])).T
     if steps[0] != FAILED and len(set(identities)) > 1:

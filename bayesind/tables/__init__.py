@@ -1,18 +1,8 @@
-"""The one reader and writer of tables: CSV, TSV, xlsx and Parquet."""
+"""The one reader and writer of tables: CSV, TSV, xlsx and Parquet.
 
-from bayesind.tables.reading import TableSource, open_table, read_table
-from bayesind.tables.table import Table, as_text, check_distinct, fold
-from bayesind.tables.writing import check_table_path, write_csv, write_table
+The names in `__init__.pyi` are imported on first use, so that `files` can be used without pandas.
+"""
 
-__all__ = [
-    "Table",
-    "TableSource",
-    "as_text",
-    "check_distinct",
-    "check_table_path",
-    "fold",
-    "open_table",
-    "read_table",
-    "write_csv",
-    "write_table",
-]
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

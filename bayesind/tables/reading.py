@@ -11,7 +11,7 @@ from typing import TypeAlias
 import pandas as pd
 
 from bayesind.errors import InputError
-from bayesind.files import FilePath, read_bytes, read_text
+from bayesind.tables.files import FilePath, read_bytes, read_text
 from bayesind.tables.table import NUMBER, Table, check_distinct
 from bayesind.tables.writing import unguard
 

@@ -6,7 +6,7 @@ from typing import BinaryIO
 import pandas as pd
 
 from bayesind.errors import InputError
-from bayesind.files import FilePath, replacing
+from bayesind.tables.files import FilePath, replacing
 
 SUFFIXES = (".csv", ".tsv", ".xlsx", ".parquet")
 SHEET_ROWS, SHEET_COLUMNS = 1_048_575, 16_384

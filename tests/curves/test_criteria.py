@@ -6,7 +6,7 @@ import pytest
 
 import bayesind as bi
 from bayesind.curves.criteria import Summary, log_weights
-from bayesind.curves.inputs import make_criterion
+from bayesind.curves.polynomials.degrees import make_criterion
 from tests.curves import oracles
 
 SIZES = {4: [0, 1, 2], 5: [2], 9: [1, 6, 7], 50: [3, 48], 102: [100], 1000: [2], 10**6: [1, 30]}

@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 import bayesind as bi
-from bayesind.curves.student_mixture import lower_quantile
+from bayesind.numerics.student_mixture import lower_quantile
 from tests.curves import oracles
 from tests.curves.oracles import GAS_X, GAS_Y
 

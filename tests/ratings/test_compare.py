@@ -6,12 +6,12 @@ import pytest
 from scipy import stats
 
 import bayesind as bi
-from bayesind.induction.ratings.comparison import _correlation_tables
-from bayesind.induction.ratings.correlations import correlations
-from bayesind.induction.ratings.folds import HeldOut
-from bayesind.induction.ratings.reading import read_ratings
+from bayesind.ratings.comparison import _correlation_tables
+from bayesind.ratings.correlations import correlations
+from bayesind.ratings.folds import HeldOut
+from bayesind.ratings.reading import read_ratings
 from tests.induction.oracles import names
-from tests.ratings import oracles
+from tests.induction.priors import oracles
 
 RNG = np.random.default_rng(0)
 SIMILARITY = {domain: oracles.random_similarity(RNG, 6) for domain in ("air", "land", "sea")}

@@ -3,9 +3,9 @@ import pandas as pd
 import pytest
 
 import bayesind as bi
-from bayesind.induction.ratings import chunks
+from bayesind.compute import sizes
 from tests.induction.oracles import names
-from tests.ratings import oracles
+from tests.induction.priors import oracles
 
 N = 7
 RNG = np.random.default_rng(0)
@@ -73,7 +73,7 @@ def test_a_gaussians_planted_scale_is_recovered_in_chunks(monkeypatch):
     def build(p):
         return bi.priors.gaussian(bi.covariance_from_similarity(SIMILARITY, p["scale"]), 0.3)
 
-    monkeypatch.setattr(chunks, "CHUNK_ENTRIES", 25_000)
+    monkeypatch.setattr(sizes, "MEMORY", 50_000)
     ratings = rated(build({"scale": 2.0}), general="share")
     fit = bi.fit_ratings(build, {"scale": 0.7}, ratings, groups=GROUPS, general="share")
     assert fit.parameters["scale"] == pytest.approx(2.0, rel=0.05)

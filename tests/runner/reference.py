@@ -4,8 +4,8 @@ import json
 import re
 from pathlib import Path
 
+from bayesind.runner.config.study import Study
 from bayesind.runner.jobs import JOBS, job_type
-from bayesind.runner.study import Study
 
 PAGE = Path(__file__).parents[2] / "docs" / "configs.md"
 SECTION = re.compile(r"(?<=<!-- reference -->\n).*(?=<!-- end -->)", re.DOTALL)

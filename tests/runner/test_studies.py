@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 
 import bayesind as bi
-from bayesind.runner.config import read_config
-from bayesind.runner.sweep import plan_cells
+from bayesind.runner.config.reading import read_config
+from bayesind.runner.config.sweep import plan_cells
 from experiments import reproduce
 from tests.runner.reference import PAGE, SECTION, reference
 
@@ -25,7 +25,7 @@ def scaled_down(path):
     if config["model"] == "curve-simulation":
         config["sets"] = 20
         config["sweep"] = {key: values[:2] for key, values in config.get("sweep", {}).items()}
-    if config["model"] == "profile":  # tests/test_profiles.py checks every workload
+    if config["model"] == "profile":  # tests/runner/profiling checks every workload
         config["cases"] = {"points": config["cases"]["points"] | {"sweep": {"size": [100]}}}
     if path.stem != "kemp-marbles":
         cases = config.get("cases", {}).items()
@@ -37,7 +37,7 @@ def scaled_down(path):
 def test_every_config_is_valid_and_runs(path, tmp_path, monkeypatch):
     assert plan_cells(read_config(path)).cells
     if path.stem.startswith("ratings-"):
-        pytest.skip("it needs public data; tests/ratings runs it")
+        pytest.skip("it needs public data; tests/runner/jobs runs it")
     monkeypatch.chdir(path.parent)
     run = bi.run_config(scaled_down(path), tmp_path)
     assert len(run.table)

@@ -10,8 +10,8 @@ import pandas as pd
 from pydantic import Field
 
 from bayesind.errors import InputError, check_number
+from bayesind.runner.config.sweep import code_digest
 from bayesind.runner.job import Display, InputFile, Job, Outcome, Settings
-from bayesind.runner.sweep import code_digest
 from bayesind.tables import read_table
 
 RAN = []

@@ -7,9 +7,9 @@ from jaxtyping import Int
 
 from bayesind.errors import InputError, check_integer
 from bayesind.induction import sets
-from bayesind.induction.priors.linkage import Dendrogram, average_linkage
-from bayesind.induction.priors.parameters import Bounds, constructor, log
-from bayesind.induction.priors.similarity import SimilaritySource
+from bayesind.induction.knowledge.linkage import Dendrogram, average_linkage
+from bayesind.induction.knowledge.similarity import SimilaritySource
+from bayesind.induction.parameters import Bounds, constructor, log
 from bayesind.induction.spaces import Hypotheses
 
 MOST_WORDS = 2**24

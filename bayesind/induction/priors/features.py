@@ -1,14 +1,11 @@
 """Heit's second assumption: a new property is distributed like one that is already known."""
 
-import re
-from typing import NamedTuple
-
 import numpy as np
 from jaxtyping import Float, Shaped
 
-from bayesind.errors import InputError
 from bayesind.induction import sets
-from bayesind.induction.priors.parameters import (
+from bayesind.induction.knowledge.features import read_features
+from bayesind.induction.parameters import (
     Noise,
     Numbers,
     constructor,
@@ -17,34 +14,8 @@ from bayesind.induction.priors.parameters import (
     log_weights_of,
 )
 from bayesind.induction.spaces import Components, Hypotheses, Space
-from bayesind.numerics import AnyArray
-from bayesind.tables import TableSource, open_table
-
-
-class Features(NamedTuple):
-    categories: tuple[str, ...]
-    names: list[str]
-    values: Float[np.ndarray, "category feature"]
-
-
-def read_features(source: TableSource, name: str = "features", bounded: bool = True) -> Features:
-    table = open_table(source, name)
-    rows, body = table.labelled()
-    if body.cells.empty:
-        raise InputError(f"{table.source} needs a row per category and a column per feature.")
-    header = [str(column).replace(",", ".") for column in body.cells]
-    named_rows = table.from_file and table.cells.columns[0] not in ("", *body.cells)
-    if named_rows and all(re.fullmatch(r"[01]|[-+]?[0-9]*\.[0-9]+", cell) for cell in header):
-        raise InputError(
-            f"{table.source}: the first row holds values and not the features' names. "
-            "Add a header row, with no # in front."
-        )
-    table.refuse_footer(rows)
-    categories, values = sets.check_categories(rows, table.source), body.numbers()
-    if bounded:
-        body.require((values >= 0) & (values <= 1), "Scale the features to lie from 0 to 1.")
-    body.require(np.isfinite(values), "Use a finite number.")
-    return Features(categories, [str(column) for column in body.cells], values)
+from bayesind.numerics.arrays import AnyArray, Scalar
+from bayesind.tables import TableSource
 
 
 @constructor
@@ -68,7 +39,7 @@ def noisy_features(
     categories: tuple[str, ...],
     values: Shaped[np.ndarray, "category feature"],
     log_weights: Float[AnyArray, " feature"],
-    noise: Float[AnyArray, ""],
+    noise: Scalar,
 ) -> Space:
     if not is_traced("noise", noise) and noise == 0 and np.isin(values, (0, 1)).all():
         return Hypotheses(categories, sets.pack(values.T == 1), log_weights)

@@ -7,14 +7,15 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Float
 
+from bayesind.compute.sizes import padded_size
 from bayesind.errors import InputError, check_integer
 from bayesind.induction import sets
-from bayesind.induction.priors.parameters import Numbers, constructor, is_traced, numbers
-from bayesind.induction.priors.similarity import SimilaritySource, read_similarity
+from bayesind.induction.knowledge.similarity import SimilaritySource, read_similarity
+from bayesind.induction.parameters import Numbers, constructor, is_traced, numbers
 from bayesind.induction.sets import check_size
 from bayesind.induction.spaces import Components, Sampled, Space
-from bayesind.induction.spaces.sampled import REPLICATES
-from bayesind.numerics import AnyArray, padded_size
+from bayesind.induction.spaces.hypotheses import REPLICATES
+from bayesind.numerics.arrays import AnyArray
 
 MOST_CATEGORIES = 2000
 MOST_ENTRIES = 2**28

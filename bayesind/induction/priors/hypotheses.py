@@ -4,7 +4,7 @@ import numpy as np
 
 from bayesind.errors import InputError
 from bayesind.induction import sets
-from bayesind.induction.priors.parameters import constructor, log_weights_of
+from bayesind.induction.parameters import constructor, log_weights_of
 from bayesind.induction.spaces import Hypotheses
 from bayesind.tables import TableSource, open_table
 

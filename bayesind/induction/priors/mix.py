@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from bayesind.errors import InputError, suggestion
-from bayesind.induction.priors.parameters import Numbers, constructor, log_weights_of
+from bayesind.induction.parameters import Numbers, constructor, log_weights_of
 from bayesind.induction.spaces import Mix, Space
 from bayesind.tables import check_distinct, fold
 

@@ -4,13 +4,13 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Float
 
-from bayesind.induction.priors.parameters import Probability, constructor, is_traced, log
-from bayesind.induction.priors.similarity import (
+from bayesind.induction.knowledge.similarity import (
     Scale,
     Similarity,
     SimilaritySource,
     read_similarity,
 )
+from bayesind.induction.parameters import Probability, constructor, is_traced, log
 from bayesind.induction.sets import check_size
 from bayesind.induction.spaces import Components
 

@@ -9,8 +9,8 @@ from jaxtyping import Float
 from bayesind.errors import InputError
 from bayesind.induction.priors.table import table
 from bayesind.induction.sets import check_categories
-from bayesind.induction.spaces.stored import MOST_STORED, StoredTable
-from bayesind.induction.spaces.table import check_table_size
+from bayesind.induction.spaces.listing import check_table_size
+from bayesind.induction.spaces.table.stored import MOST_STORED, StoredTable
 
 
 @runtime_checkable

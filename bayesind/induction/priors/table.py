@@ -1,24 +1,19 @@
 """Any prior at all, given weight by weight."""
 
 import os
-import zipfile
 from collections.abc import Sequence
-from pathlib import Path
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Float
 
 from bayesind.errors import InputError
-from bayesind.files import FilePath
-from bayesind.induction.priors.parameters import constructor, is_traced
+from bayesind.induction.knowledge.weights import read_npz
+from bayesind.induction.parameters import constructor, is_traced
 from bayesind.induction.sets import check_categories
-from bayesind.induction.spaces.stored import MOST_STORED, StoredTable
-from bayesind.induction.spaces.table import check_table_size
-from bayesind.parallel import in_threads
-
-PIECE = 2**22
+from bayesind.induction.spaces.listing import check_table_size
+from bayesind.induction.spaces.table.stored import MOST_STORED, StoredTable
+from bayesind.tables.files import FilePath
 
 
 @constructor
@@ -34,7 +29,7 @@ def table(
             normalised, and -inf rules a hypothesis out.
     """
     if isinstance(categories, str | os.PathLike) and log_weights is None:
-        categories, log_weights = _read_npz(categories)
+        categories, log_weights = read_npz(categories)
     names = check_categories(categories, ordered=True)  # type: ignore[arg-type]
     check_table_size(len(names), MOST_STORED)
     traced = isinstance(log_weights, jax.Array) and is_traced("log_weights", log_weights)
@@ -49,43 +44,14 @@ def table(
         )
     if traced:
         return StoredTable(names, weights, jax.lax.stop_gradient(weights.max()))
-    return _checked_copy(np.asarray(weights), names)
-
-
-def _checked_copy(weights: Float[np.ndarray, " mask"], names: tuple[str, ...]) -> StoredTable:
-    # On a CPU, JAX takes over an array that starts on a 64-byte boundary without copying it again.
-    spare = np.empty(len(weights) + 8)
-    copy = spare[-spare.ctypes.data % 64 // 8 :][: len(weights)]
-
-    def copy_piece(index: int) -> float:
-        piece = slice(index * PIECE, (index + 1) * PIECE)
-        copy[piece] = weights[piece]
-        return copy[piece].max()
-
-    peak = np.max(list(in_threads(copy_piece, -(-len(weights) // PIECE))))
-    if peak == -np.inf:
+    stored = StoredTable.copy_of(names, np.asarray(weights))
+    if stored.peak == -np.inf:
         raise InputError("log_weights is -inf everywhere. Make at least one weight finite.")
-    if not np.isfinite(peak):
+    if not np.isfinite(stored.peak):
         mask = int(np.argmax(~(weights < np.inf)))
         members = ", ".join(name for bit, name in enumerate(names) if mask >> bit & 1)
         raise InputError(
             f"log_weights[{mask}], the hypothesis {{{members}}}, is {weights[mask]}. "
             "Use a finite number, or -inf to rule it out."
         )
-    with jax.ensure_compile_time_eval():
-        return StoredTable(names, jax.device_put(copy, may_alias=True), peak)
-
-
-def _read_npz(path: FilePath) -> tuple[Sequence[str], np.ndarray]:
-    try:  # an array is read only when it is asked for, so a table too large is never loaded
-        with Path(path).expanduser().open("rb") as file, np.lib.npyio.NpzFile(file) as arrays:
-            categories = arrays["categories"].astype(str).tolist()
-            check_table_size(np.size(categories), MOST_STORED)
-            return categories, arrays["log_weights"]
-    except InputError:
-        raise
-    except (OSError, KeyError, ValueError, EOFError, zipfile.BadZipFile) as error:
-        raise InputError(
-            f"{path} cannot be read as a table prior ({error}). Write it with "
-            "np.savez(path, categories=list_of_names, log_weights=array)."
-        ) from None
+    return stored

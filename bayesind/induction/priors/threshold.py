@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 
 from bayesind.errors import InputError
-from bayesind.induction.priors.features import noisy_features, read_features
-from bayesind.induction.priors.parameters import Noise, constructor
+from bayesind.induction.knowledge.features import read_features
+from bayesind.induction.parameters import Noise, constructor
+from bayesind.induction.priors.features import noisy_features
 from bayesind.induction.sets import check_size
 from bayesind.induction.spaces import Space
 from bayesind.tables import TableSource

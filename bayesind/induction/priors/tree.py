@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from bayesind.files import FilePath
-from bayesind.induction.priors.linkage import average_linkage
-from bayesind.induction.priors.newick import read_newick
-from bayesind.induction.priors.parameters import Probability, Rate, constructor
-from bayesind.induction.priors.similarity import SimilaritySource
+from bayesind.induction.knowledge.linkage import average_linkage
+from bayesind.induction.knowledge.newick import read_newick
+from bayesind.induction.knowledge.similarity import SimilaritySource
+from bayesind.induction.parameters import Probability, Rate, constructor
 from bayesind.induction.spaces import Tree
-from bayesind.induction.spaces.topology import arrange
+from bayesind.induction.spaces.tree.topology import arrange
+from bayesind.tables.files import FilePath
 
 
 @constructor

@@ -1,4 +1,8 @@
-"""A weighted list of distributions under each of which the categories are independent."""
+"""A mixture of components, under each of which the categories are independent.
+
+Given a component, a query's probability is a product over the categories that it names. In logs,
+that is one matrix product for a whole batch.
+"""
 
 from dataclasses import dataclass
 from typing import ClassVar
@@ -10,12 +14,16 @@ from jaxtyping import Array, Bool, Float, Int
 
 from bayesind.induction import sets
 from bayesind.induction.sets import Sets
-from bayesind.induction.spaces.factorised import Factorised, PerTilt, Tilts
-from bayesind.numerics import AnyArray, log_add, log_sum
+from bayesind.induction.spaces.factorised import Factorised, PerTilt
+from bayesind.induction.spaces.tilts import Tilts
+from bayesind.numerics.arithmetic import Arithmetic
+from bayesind.numerics.arrays import AnyArray
+from bayesind.numerics.logs import log_add, log_sum
 
 # Stands in for -inf in a matrix product, where 0 * -inf would be NaN.
 NEVER = -1e250
 
+# The log weights, and the log probabilities of lacking and of having the property.
 Tilted = tuple[Float[Array, "*tilt component"], Float[Array, "2 category *tilt component"]]
 
 
@@ -23,9 +31,10 @@ Tilted = tuple[Float[Array, "*tilt component"], Float[Array, "2 category *tilt c
 @dataclass(frozen=True, eq=False, repr=False)
 class Components(Factorised):
     log_weights: Float[AnyArray, " component"]
-    """Unnormalised."""
+    """They need not be normalised."""
     log_lacks: Float[AnyArray, "category component"]
     log_has: Float[AnyArray, "category component"]
+    """The log probability that a category has the property, under each component."""
 
     fewest_rows: ClassVar[int] = 512
 
@@ -40,18 +49,20 @@ class Components(Factorised):
     def tilted(self, tilts: Tilts | None) -> Tilted:
         return jax.vmap(self._tilt, out_axes=(0, 2))(jnp.zeros(1) if tilts is None else tilts)
 
-    def tilted_log_mass(self, has: Sets, lacks: Sets, tilts: Tilts) -> PerTilt:
+    def tilted_log_mass(
+        self, has: Sets, lacks: Sets, tilts: Tilts, arithmetic: Arithmetic
+    ) -> PerTilt:
         def log_mass(tilt: Array) -> Array:
             return log_sum(self._log_joint(has, lacks, self._tilt(tilt)), axis=1)
 
         return jax.lax.map(log_mass, tilts).T
 
     def tilted_marginals(
-        self, has: Sets, lacks: Sets, tilts: Tilts, log_weights: PerTilt
+        self, has: Sets, lacks: Sets, tilts: Tilts, log_weights: PerTilt, arithmetic: Arithmetic
     ) -> Float[Array, "query category"]:
         known, absent = (sets.contains(some, np.arange(self.n)) for some in (has, lacks))
 
-        def add_tilt(total: Array, step: tuple[Array, Array]) -> tuple[Array, None]:
+        def add_tilt(total: Array, step: tuple[AnyArray, Array]) -> tuple[Array, None]:
             tilted = self._tilt(step[0])
             joint = jnp.exp(self._log_joint(has, lacks, tilted) + step[1][:, None])
             free = joint @ jnp.exp(tilted[1][1]).T
@@ -69,7 +80,7 @@ class Components(Factorised):
             joint += jnp.where(category[:, None, None] < 0, 0.0, log_states[state, category])
         return log_sum(joint, axis=2)
 
-    def _tilt(self, tilt: Array) -> Tilted:
+    def _tilt(self, tilt: AnyArray) -> Tilted:
         """The components that these become when each member of h costs a factor exp(-tilt)."""
         log_states = jnp.stack([self.log_lacks, self.log_has - tilt])
         log_totals = jnp.where(tilt == 0, 0.0, log_add(self.log_lacks, self.log_has - tilt))
@@ -77,6 +88,7 @@ class Components(Factorised):
         return log_prior + log_totals.sum(axis=0), log_states - log_totals[None]
 
     def _log_joint(self, has: Sets, lacks: Sets, tilted: Tilted) -> Float[Array, "query component"]:
+        """log P(component) + log P(query | component)."""
         log_weights, log_states = tilted
         asked = jnp.hstack([sets.contains(some, np.arange(self.n)) for some in (lacks, has)])
         finite = jnp.maximum(log_states, NEVER).reshape(2 * self.n, -1)

@@ -1,13 +1,14 @@
 """What components and trees share: their sums factorise over categories, so n can be large.
 
-Sampling enters as a weighted sum over tilts t, under each of which a hypothesis is weighed by
-exp(-t |h|). Weak sampling is the single tilt t = 0.
+A subclass can sum in two ways. One visits every category, and works for any query. The other visits
+only the categories that a query names, and is faster where those are few. Both give a result for
+each tilt (see `tilts.py`), and this class combines them.
 """
 
+import functools
 from abc import abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, ClassVar
 
 import jax
@@ -15,153 +16,189 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float, Int
 
-from bayesind.induction import sampling, sets
+from bayesind.compute import sizes
+from bayesind.compute.batching import in_batches
+from bayesind.induction import sets
 from bayesind.induction.queries import Queries
-from bayesind.induction.sampling import Theta
 from bayesind.induction.sets import Sets
-from bayesind.induction.spaces.batches import in_batches
-from bayesind.induction.spaces.space import Space
-from bayesind.induction.spaces.stored import StoredTable, tabulate
-from bayesind.numerics import AnyArray, log_sum, padded_size
-from bayesind.progress import progress
+from bayesind.induction.spaces.space import SMALLEST_MARGINAL, Route, Space
+from bayesind.induction.spaces.table.stored import StoredTable, tabulate
+from bayesind.induction.spaces.tilts import Tilts, tilt_batches, tilt_log_weights, tilts_for
+from bayesind.numerics.accuracy import Estimate, first_accurate, is_accurate
+from bayesind.numerics.arithmetic import LOGARITHMIC, Arithmetic
+from bayesind.numerics.arrays import Scalar
+from bayesind.numerics.logs import log_sum
 
-Tilts = Float[AnyArray, " tilt"]
 PerTilt = Float[Array, "query tilt"]
 
+# The lists of the categories that queries name are padded to one of these lengths.
 WIDTHS = (4, 8, 32)
-TILTED_ENTRIES = 2**24
+# The most tilts that one call of a kernel takes.
+MOST_TILTS = 16
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Factorised(Space):
+    arithmetics: ClassVar[tuple[Arithmetic, ...]] = (LOGARITHMIC,)
+    """The arithmetics in which it can visit every category, fastest first."""
     fewest_rows: ClassVar[int] = 16
-    """Of a batch that visits every category: enough to repay the work that each batch repeats."""
+    """The smallest batch that repays the preparation which visiting every category repeats."""
 
     @abstractmethod
-    def tilted_log_mass(self, has: Sets, lacks: Sets, tilts: Tilts) -> PerTilt:
-        """log of the sum of P(h) exp(-t |h|) over the h that agree with a query."""
+    def tilted_log_mass(
+        self, has: Sets, lacks: Sets, tilts: Tilts, arithmetic: Arithmetic
+    ) -> PerTilt:
+        """The log of the sum of P(h) exp(-t |h|) over the h that agree with each query."""
 
     @abstractmethod
     def tilted_marginals(
-        self, has: Sets, lacks: Sets, tilts: Tilts, log_weights: PerTilt
+        self, has: Sets, lacks: Sets, tilts: Tilts, log_weights: PerTilt, arithmetic: Arithmetic
     ) -> Float[Array, "query category"]:
-        """The same sums over the h that also hold each category, weighted and added over tilts."""
+        """Those sums over the h that also hold each category, weighted and added over the tilts."""
 
     @abstractmethod
     def tilted(self, tilts: Tilts | None) -> Any:
-        """What `named_log_mass` needs that is the same for every query. None is t = 0 alone."""
+        """What `named_log_mass` needs that is the same for every query. None means t = 0 alone."""
 
     @abstractmethod
     def named_log_mass(
         self, tilted: Any, named: Int[Array, "query slot"], has: Bool[Array, "query slot"]
     ) -> PerTilt:
-        """`tilted_log_mass` from only the categories that a query names (padded with -1)."""
+        """`tilted_log_mass`, in logs, from the categories that each query names (or -1)."""
 
     @abstractmethod
     def entries(self, width: int | None) -> int:
-        """The work, per query and tilt, of `named_log_mass` or (for None) `tilted_log_mass`."""
+        """The work for one query and tilt: visiting `width` named categories, or all for None."""
 
     @property
     @abstractmethod
     def tilted_entries(self) -> int:
-        """The size of `tilted`, per tilt."""
+        """How many numbers `tilted` holds for each tilt."""
 
-    def log_mass(self, queries: Queries, theta: Theta) -> Float[Array, " query"]:
-        if most := queries.most_draws:
-            tilts = sampling.tilts(self.n, most)[0]
-            weights = sampling.tilt_log_weights(np.arange(most + 1), theta, self.n, most)
-        else:
-            tilts, weights = np.zeros(1), jnp.zeros((1, 1))
-        return _log_mass(self, tilts, queries.has, queries.lacks, weights[queries.draws])
+    def log_mass(self, queries: Queries, theta: Scalar) -> Float[Array, " query"]:
+        tilts, weights = self._all_tilts(queries, theta)
+        return _log_mass(self, LOGARITHMIC, tilts, queries.has, queries.lacks, weights)
 
-    def quick_log_mass(self, queries: Queries, theta: float) -> Float[np.ndarray, " query"]:
+    def marginals(self, queries: Queries, theta: Scalar) -> Float[Array, "query category"]:
+        tilts, weights = self._all_tilts(queries, theta)
+        log_mass = self.log_mass(queries, theta)[:, None]
+        possible = log_mass > -jnp.inf
+        weights -= jnp.where(possible, log_mass, 0.0)
+        marginals = _marginals(self, LOGARITHMIC, tilts, queries.has, queries.lacks, weights)
+        return jnp.where(possible, marginals, jnp.nan)
+
+    def routes(self, queries: Queries) -> list[Route]:
+        return [functools.partial(self._sum, arithmetic) for arithmetic in self.arithmetics]
+
+    def quick_marginals(
+        self, queries: Queries, theta: float
+    ) -> Float[np.ndarray, "query category"]:
         asked, position = queries.distinct()
-        space = self.on_device
-        widths = [width for width in WIDTHS if self.entries(width) < self.entries(None)]
-        named = asked.has | asked.lacks
-        route = np.searchsorted(widths, sets.sizes(named))
-        route[asked.contradictory()] = -1
-        log_mass = np.full(len(asked), -np.inf)
-        for rows, tilts, weights in self._tilt_batches(asked, theta):
-            if (route[rows] < len(widths)).any():
-                tilted = _tilted(space, tilts) if asked.draws[rows[0]] else self._untilted
-            for index, width in enumerate([*widths, None]):
-                if not (taken := np.flatnonzero(route[rows] == index)).size:
-                    continue
-                some = rows[taken]
-                if width is None:
-                    kernel, shared = _log_mass, (space, tilts)
-                    columns = asked.has[some], asked.lacks[some]
-                else:
-                    kernel, shared = _named_log_mass, (space, tilted)
-                    columns = sets.members(named[some], width), asked.has[some]
-                entries = self.entries(width) * len(tilts)
-                least = 16 if width else self.fewest_rows
-                part = in_batches(
-                    kernel, shared, *columns, weights[taken], entries=entries, least=least
-                )
-                log_mass[some] = np.logaddexp(log_mass[some], part)
-        return log_mass[position]
-
-    def marginals(self, queries: Queries, theta: float) -> Float[np.ndarray, "query category"]:
-        asked, position = queries.distinct()
-        space = self.on_device
         log_mass = self.quick_log_mass(asked, theta)
-        possible = log_mass > -np.inf
-        log_mass[~possible] = 0.0
-        marginals = np.zeros((len(asked), self.n))
-        for rows, tilts, weights in self._tilt_batches(asked, theta):
-            marginals[rows] += in_batches(
-                _marginals,
-                (space, tilts),
-                asked.has[rows],
-                asked.lacks[rows],
-                weights - log_mass[rows, None],
-                entries=self.entries(None) * len(tilts),
-                least=self.fewest_rows,
-            )
-        marginals[~possible] = np.nan
-        return marginals[position]
+
+        def route(arithmetic: Arithmetic, rows: Int[np.ndarray, " row"]) -> Estimate:
+            smallest = log_mass[rows] + np.log(SMALLEST_MARGINAL)
+            accurate = is_accurate(smallest, _log_error(asked[rows], arithmetic))
+            marginals, places = np.zeros((len(rows), self.n)), np.flatnonzero(accurate)
+            some, given = asked[rows[places]], log_mass[rows[places]]
+            for own, tilts, weights in self._tilt_batches(some, theta):
+                marginals[places[own]] += in_batches(
+                    _marginals,
+                    (self.kernel_input, arithmetic, tilts),
+                    *(some.has[own], some.lacks[own], weights - given[own, None]),
+                    row_size=self._visiting_all(arithmetic) * len(tilts),
+                    least=self.fewest_rows,
+                )
+            return Estimate(marginals, accurate)
+
+        routes = (functools.partial(route, arithmetic) for arithmetic in self.arithmetics)
+        possible = np.flatnonzero(log_mass > -np.inf)
+        return first_accurate(routes, possible, np.full((len(asked), self.n), np.nan))[position]
+
+    def gradient_size(self, most_draws: int) -> int:
+        return self.entries(None) * len(tilts_for(self.n, most_draws))
 
     def to_table(self) -> StoredTable:
         return tabulate(self)
 
-    @cached_property
+    def _sum(self, arithmetic: Arithmetic, queries: Queries, theta: float) -> Estimate:
+        """Visit each query's named categories or, in this arithmetic, all: whichever is cheaper."""
+        space, visiting_all = self.kernel_input, self._visiting_all(arithmetic)
+        widths = [width for width in WIDTHS if self.entries(width) < visiting_all]
+        named = queries.has | queries.lacks
+        narrowest = np.searchsorted(widths, sets.sizes(named))
+        log_mass = np.full(len(queries), -np.inf)
+        for rows, tilts, weights in self._tilt_batches(queries, theta):
+            if (narrowest[rows] < len(widths)).any():
+                tilted = _tilted(space, tilts) if queries.draws[rows[0]] else self._untilted
+            for index, width in enumerate([*widths, None]):
+                if not (taken := np.flatnonzero(narrowest[rows] == index)).size:
+                    continue
+                some = rows[taken]
+                shared: tuple[Any, ...]
+                if width is None:
+                    kernel, shared = _log_mass, (space, arithmetic, tilts)
+                    columns = queries.has[some], queries.lacks[some], weights[taken]
+                    work, least = visiting_all, self.fewest_rows
+                else:
+                    kernel, shared = _named_log_mass, (space, tilted)
+                    columns = sets.members(named[some], width), queries.has[some], weights[taken]
+                    work, least = self.entries(width), Factorised.fewest_rows
+                part = in_batches(kernel, shared, *columns, row_size=work * len(tilts), least=least)
+                log_mass[some] = np.logaddexp(log_mass[some], part)
+        log_error = np.where(narrowest < len(widths), -np.inf, _log_error(queries, arithmetic))
+        return Estimate(log_mass, is_accurate(log_mass, log_error))
+
+    def _visiting_all(self, arithmetic: Arithmetic) -> int:
+        return -(-self.entries(None) // arithmetic.speed)
+
+    def _all_tilts(self, queries: Queries, theta: Scalar) -> tuple[Tilts, PerTilt]:
+        """One set of tilts for the whole batch, and each query's log weights for them."""
+        weights, most = jnp.zeros((1, 1)), queries.most_draws
+        if most:
+            weights = tilt_log_weights(np.arange(most + 1), theta, self.n, most)
+        return tilts_for(self.n, most), weights[queries.draws]
+
+    def _tilt_batches(self, queries: Queries, theta: float) -> Iterator[tuple[Any, ...]]:
+        size = min(sizes.rows_within(sizes.MEMORY, self.tilted_entries), MOST_TILTS)
+        return tilt_batches(np.asarray(queries.draws), theta, self.n, size)
+
+    @functools.cached_property
     def _untilted(self) -> Any:
-        return _tilted(self.on_device, None)
+        return _tilted(self.kernel_input, None)
 
-    def _tilt_batches(
-        self, queries: Queries, theta: float
-    ) -> Iterator[tuple[Int[np.ndarray, " row"], Tilts, Float[np.ndarray, "row tilt"]]]:
-        """Rows that share a quadrature rule, a few of its tilts at a time, and their weights."""
-        if (rows := np.flatnonzero(queries.draws == 0)).size:
-            yield rows, np.zeros(1), np.zeros((len(rows), 1))
-        size = int(np.clip(TILTED_ENTRIES // self.tilted_entries, 1, 16))
-        counts = np.flatnonzero(np.bincount(queries.draws)[1:]) + 1
-        bounds = np.array([padded_size(count, 4, 4) for count in counts.tolist()], np.int64)
-        for most in np.unique(bounds).tolist():
-            served = counts[bounds == most]
-            rows = np.flatnonzero(np.isin(queries.draws, served))
-            tilts = sampling.tilts(self.n, most)[0]
-            padded = np.resize(served, padded_size(len(served), 1 if most > 64 else most))
-            weights = np.asarray(sampling.tilt_log_weights(padded, theta, self.n, most))
-            weights = np.pad(weights, ((0, 0), (0, size)), constant_values=-np.inf)
-            level = np.searchsorted(served, queries.draws[rows])
-            with progress("Sampling", len(tilts)) as bar:
-                for start in range(0, len(tilts), size):
-                    some = np.arange(start, start + size)
-                    yield rows, tilts.take(some, mode="clip"), weights[:, some][level]
-                    bar.update(min(size, len(tilts) - start))
+
+def _log_error(queries: Queries, arithmetic: Arithmetic) -> Float[np.ndarray, " query"]:
+    """The log of a bound on the mass that visiting every category can lose to underflow.
+
+    That is the loss of up to 2^22 steps, times a bound on the sum of the tilts' weights.
+    """
+    log_weights = queries.draws * np.log(8 * queries.draws + 80)
+    return arithmetic.log_underflow + np.log(2.0**22) + log_weights
 
 
 @jax.jit
-def _log_mass(space: Factorised, tilts: Tilts, has: Sets, lacks: Sets, weights: PerTilt) -> Array:
-    return log_sum(space.tilted_log_mass(has, lacks, tilts) + weights, axis=1)
+def _log_mass(
+    space: Factorised,
+    arithmetic: Arithmetic,
+    tilts: Tilts,
+    has: Sets,
+    lacks: Sets,
+    weights: PerTilt,
+) -> Array:
+    return log_sum(space.tilted_log_mass(has, lacks, tilts, arithmetic) + weights, axis=1)
 
 
 @jax.jit
-def _marginals(space: Factorised, tilts: Tilts, has: Sets, lacks: Sets, weights: PerTilt) -> Array:
-    return space.tilted_marginals(has, lacks, tilts, weights)
+def _marginals(
+    space: Factorised,
+    arithmetic: Arithmetic,
+    tilts: Tilts,
+    has: Sets,
+    lacks: Sets,
+    weights: PerTilt,
+) -> Array:
+    return space.tilted_marginals(has, lacks, tilts, weights, arithmetic)
 
 
 @jax.jit

@@ -1,4 +1,4 @@
-"""A weighted list of hypotheses, as in Heit's tables: components with no noise."""
+"""A weighted list of hypotheses, as in Heit's tables. Any hypothesis not listed has weight 0."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -6,19 +6,26 @@ from dataclasses import dataclass
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Bool, Float, UInt64
+from jaxtyping import Array, Bool, Float, Int, Shaped, UInt64
 
+from bayesind.compute import sizes
+from bayesind.compute.batching import in_batches
 from bayesind.induction import sets
 from bayesind.induction.queries import Queries
-from bayesind.induction.sampling import Theta, draw_likelihood
+from bayesind.induction.sampling import draw_likelihood
 from bayesind.induction.sets import Sets
-from bayesind.induction.spaces.batches import in_batches
-from bayesind.induction.spaces.space import MOST_LISTED, Listing, Space, best, log_likelihood
-from bayesind.induction.spaces.stored import StoredTable, tabulate
-from bayesind.numerics import AnyArray, log_sum, normalised, padded_size
+from bayesind.induction.spaces.listing import MOST_LISTED, Listing, best, log_likelihood
+from bayesind.induction.spaces.space import Route, Space, conditional
+from bayesind.induction.spaces.table.stored import StoredTable, tabulate
+from bayesind.numerics.accuracy import Estimate, is_accurate
+from bayesind.numerics.arithmetic import LINEAR
+from bayesind.numerics.arrays import AnyArray, Scalar
+from bayesind.numerics.logs import log_sum, normalised
 
-SAFE = 1e-280
-TILE = 1024
+# The number of independent samples in a `Sampled` space, whose spread gives a standard error.
+REPLICATES = 16
+# Roughly how many numbers the quick sum handles for each hypothesis and query.
+WORK = 8
 
 
 @jax.tree_util.register_dataclass
@@ -26,38 +33,25 @@ TILE = 1024
 class Hypotheses(Space):
     members: Sets
     log_weights: Float[AnyArray, " hypothesis"]
-    """Unnormalised. A hypothesis may be listed more than once."""
+    """They need not be normalised, and a hypothesis may be listed more than once."""
 
-    def log_mass(self, queries: Queries, theta: Theta) -> Float[Array, " query"]:
+    def log_mass(self, queries: Queries, theta: Scalar) -> Float[Array, " query"]:
         return _log_mass(self, theta, queries.has, queries.lacks, queries.draws)
 
-    def quick_log_mass(self, queries: Queries, theta: float) -> Float[np.ndarray, " query"]:
-        """Add the weights themselves, and again in log space where underflow could matter."""
-        asked, position = queries.distinct()
-        log_mass = np.full(len(asked), -np.inf)
-        unsure = ~asked.contradictory()
-        members = np.asarray(self.on_device.members)
-        log_prior = normalised(np.asarray(self.log_weights))
-        log_draw = np.log(draw_likelihood(sets.sizes(members), self.n, theta))
-        by_word = np.ascontiguousarray(_tiled(members).swapaxes(1, 2))
-        for draws in np.unique(asked.draws[unsure]):
-            rows = np.flatnonzero(unsure & (asked.draws == draws))
-            log_terms = log_prior + draws * log_draw
-            peak = log_terms.max()
-            shared = by_word, _tiled(np.exp(log_terms - peak))
-            entries = 8 * by_word.shape[2]
-            mass = in_batches(_mass, shared, asked.has[rows], asked.lacks[rows], entries=entries)
-            with np.errstate(divide="ignore"):
-                log_mass[rows] = np.log(mass) + peak
-            # If no term is small enough to underflow, a sum of 0 is exact too.
-            smallest = log_terms[log_terms > -np.inf].min() - peak
-            unsure[rows] = (mass < SAFE) & (smallest < np.log(SAFE))
-        if unsure.any():
-            log_mass[unsure] = self._answer(_log_mass, asked[np.flatnonzero(unsure)], theta)
-        return log_mass[position]
+    def marginals(self, queries: Queries, theta: Scalar) -> Float[Array, "query category"]:
+        return _marginals(self, theta, queries.has, queries.lacks, queries.draws)
 
-    def marginals(self, queries: Queries, theta: float) -> Float[np.ndarray, "query category"]:
-        return self._answer(_marginals, queries, theta)
+    def routes(self, queries: Queries) -> list[Route]:
+        return [self._sum_weights, lambda *asked: Estimate(self._in_batches(_log_mass, *asked))]
+
+    def quick_marginals(
+        self, queries: Queries, theta: float
+    ) -> Float[np.ndarray, "query category"]:
+        asked, position = queries.distinct()
+        return self._in_batches(_marginals, asked, theta)[position]
+
+    def gradient_size(self, most_draws: int) -> int:
+        return len(self.members)
 
     def to_table(self) -> StoredTable:
         return tabulate(self)
@@ -73,13 +67,34 @@ class Hypotheses(Space):
             return None
         return Listing(sets.unpack(members, self.n), log_prior)
 
-    def _answer(self, kernel: Callable[..., Array], queries: Queries, theta: float) -> np.ndarray:
-        asked, position = queries.distinct()
-        columns = asked.has, asked.lacks, asked.draws
-        entries = max(len(self.members), self.n)
-        return in_batches(kernel, (self.on_device, theta), *columns, entries=entries, least=8)[
-            position
-        ]
+    def _sum_weights(self, queries: Queries, theta: float) -> Estimate:
+        """Add up the weights themselves, scaled so that the largest is 1."""
+        log_mass, log_error = np.full((2, len(queries)), -np.inf)
+        members = np.asarray(self.kernel_input.members)
+        log_prior = normalised(np.asarray(self.log_weights))
+        log_draw = np.log(draw_likelihood(sets.sizes(members), self.n, theta))
+        by_word = np.ascontiguousarray(_tiled(members).swapaxes(1, 2))
+        for draws in np.unique(queries.draws):
+            rows = np.flatnonzero(queries.draws == draws)
+            log_terms = log_prior + draws * log_draw
+            peak = log_terms.max()
+            shared = by_word, _tiled(np.exp(log_terms - peak))
+            columns = queries.has[rows], queries.lacks[rows]
+            mass = in_batches(_mass, shared, *columns, row_size=WORK * by_word.shape[2])
+            with np.errstate(divide="ignore"):
+                log_mass[rows] = np.log(mass) + peak
+                # If no weight is small enough to underflow, the bound is 0 and even 0 is exact.
+                lost = np.isfinite(log_terms) & (log_terms < peak + LINEAR.log_underflow + 1)
+                log_error[rows] = np.log(lost.sum()) + LINEAR.log_underflow + peak
+        return Estimate(log_mass, is_accurate(log_mass, log_error))
+
+    def _in_batches(
+        self, kernel: Callable[..., Array], queries: Queries, theta: float
+    ) -> Float[np.ndarray, "query ..."]:
+        shared, columns = (self.kernel_input, theta), (queries.has, queries.lacks, queries.draws)
+        return in_batches(
+            kernel, shared, *columns, row_size=max(len(self.members), self.n), least=8
+        )
 
     def _merged(self) -> tuple[Sets, Float[np.ndarray, " hypothesis"]]:
         """Each different hypothesis once, in the order given, with its log probability."""
@@ -90,10 +105,27 @@ class Hypotheses(Space):
         return merged.has, normalised(log_weights)
 
 
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True, eq=False, repr=False)
+class Sampled(Hypotheses):
+    """Hypotheses that were drawn at random from a prior, and so only approximate it.
+
+    They are `REPLICATES` independent samples of equal size and weight, one after another.
+    """
+
+    @property
+    def draw_weight(self) -> float:
+        return 1 / len(self.members)
+
+    def replicate(self, index: int) -> Hypotheses:
+        members = np.split(np.asarray(self.members), REPLICATES)[index]
+        return Hypotheses(self.categories, members, np.zeros(len(members)))
+
+
 def _agrees(
     by_word: UInt64[Array, "word hypothesis"], has: Sets, lacks: Sets
 ) -> Bool[Array, "query hypothesis"]:
-    def add_word(wrong: Array, word: tuple[Array, Array, Array]) -> tuple[Array, None]:
+    def add_word(wrong: Array, word: tuple[AnyArray, ...]) -> tuple[Array, None]:
         members, has, lacks = word[0][None, :], word[1][:, None], word[2][:, None]
         return wrong | ~members & has | members & lacks, None
 
@@ -101,11 +133,10 @@ def _agrees(
     return jax.lax.scan(add_word, start, (by_word, has.T, lacks.T), unroll=16)[0] == 0
 
 
-def _tiled(rows: np.ndarray) -> np.ndarray:
-    """In tiles that fit the cache, the last filled up with zeros."""
-    size = min(padded_size(len(rows), 16), TILE)
-    spare = np.zeros_like(rows, shape=(-len(rows) % size, *rows.shape[1:]))
-    return np.concatenate([rows, spare]).reshape(-1, size, *rows.shape[1:])
+def _tiled(rows: Shaped[np.ndarray, "row *rest"]) -> Shaped[np.ndarray, "tile size *rest"]:
+    """A row per hypothesis, in tiles that fit the cache. The last tile is filled with zeros."""
+    size = min(sizes.padded_size(len(rows), 16), sizes.for_device(sizes.TILE) // WORK)
+    return sizes.padded(rows, len(rows) + -len(rows) % size).reshape(-1, size, *rows.shape[1:])
 
 
 def _mass(by_word: Array, weights: Array, has: Sets, lacks: Sets) -> Float[Array, " query"]:
@@ -117,10 +148,10 @@ def _mass(by_word: Array, weights: Array, has: Sets, lacks: Sets) -> Float[Array
 
 
 def _log_joint(
-    space: Hypotheses, theta: Theta, has: Sets, lacks: Sets, draws: Array
+    space: Hypotheses, theta: Scalar, has: Sets, lacks: Sets, draws: Int[Array, " query"]
 ) -> Float[Array, "query hypothesis"]:
     """log P(h) + log P(premises | h)."""
-    agrees = _agrees(space.members.T, has, lacks)
+    agrees = _agrees(jnp.transpose(space.members), has, lacks)
     size = jax.lax.population_count(space.members).sum(axis=1).astype(np.int64)
     log_draw = jnp.log(draw_likelihood(size, space.n, theta))
     log_prior = space.log_weights - log_sum(space.log_weights)
@@ -128,11 +159,12 @@ def _log_joint(
 
 
 @jax.jit
-def _log_mass(space: Hypotheses, theta: Theta, has: Sets, lacks: Sets, draws: Array) -> Array:
+def _log_mass(space: Hypotheses, theta: Scalar, has: Sets, lacks: Sets, draws: Array) -> Array:
     return log_sum(_log_joint(space, theta, has, lacks, draws), axis=1)
 
 
 @jax.jit
-def _marginals(space: Hypotheses, theta: Theta, has: Sets, lacks: Sets, draws: Array) -> Array:
-    posterior = jax.nn.softmax(_log_joint(space, theta, has, lacks, draws), axis=1)
+def _marginals(space: Hypotheses, theta: Scalar, has: Sets, lacks: Sets, draws: Array) -> Array:
+    log_joint = _log_joint(space, theta, has, lacks, draws)
+    posterior = conditional(log_joint, log_sum(log_joint, axis=1)[:, None])
     return posterior @ sets.contains(space.members, np.arange(space.n)).astype(posterior.dtype)

@@ -1,7 +1,8 @@
-"""A weighted sum of spaces of any kind."""
+"""A weighted sum of other spaces, which need not be of one type."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -10,11 +11,12 @@ from jaxtyping import Array, Float, Int
 
 from bayesind.induction import sets
 from bayesind.induction.queries import Queries
-from bayesind.induction.sampling import Theta
 from bayesind.induction.sets import Sets
-from bayesind.induction.spaces.space import Space
-from bayesind.induction.spaces.stored import StoredTable, tabulate
-from bayesind.numerics import AnyArray, log_sum, normalised
+from bayesind.induction.spaces.space import Route, Space, conditional
+from bayesind.induction.spaces.table.stored import StoredTable, tabulate
+from bayesind.numerics.accuracy import Estimate
+from bayesind.numerics.arrays import AnyArray, Scalar, namespace
+from bayesind.numerics.logs import log_sum, normalised
 
 Order = Int[AnyArray, " category"]
 
@@ -24,42 +26,72 @@ Order = Int[AnyArray, " category"]
 class Mix(Space):
     parts: tuple[Space, ...]
     orders: tuple[Order | None, ...]
-    """For a part that lists the categories in another order, where each of its own is here."""
+    """Where each of a part's categories is in `categories`, or None if its order is the same."""
     log_weights: Float[AnyArray, " part"]
-    """Unnormalised."""
+    """They need not be normalised."""
 
     @property
     def log_shares(self) -> Float[np.ndarray, " part"]:
         return normalised(np.asarray(self.log_weights))
 
-    def log_mass(self, queries: Queries, theta: Theta) -> Float[Array, " query"]:
-        each = jnp.stack([part.log_mass(own, theta) for part, own in self._ask(queries)])
-        return log_sum(each + self.log_weights[:, None], axis=0) - log_sum(self.log_weights)
+    def log_mass(self, queries: Queries, theta: Scalar) -> Float[Array, " query"]:
+        return log_sum(self._log_joint(queries, theta), axis=0)
 
-    def quick_log_mass(self, queries: Queries, theta: float) -> Float[np.ndarray, " query"]:
-        return np.logaddexp.reduce(self._log_joint(queries, theta))
-
-    def marginals(self, queries: Queries, theta: float) -> Float[np.ndarray, "query category"]:
+    def marginals(self, queries: Queries, theta: Scalar) -> Float[Array, "query category"]:
         log_joint = self._log_joint(queries, theta)
-        with np.errstate(invalid="ignore"):
-            beliefs = np.exp(log_joint - np.logaddexp.reduce(log_joint))[:, :, None]
-        marginals = np.zeros((len(queries), self.n))
-        for (part, own), order, belief in zip(
-            self._ask(queries), self.orders, beliefs, strict=True
-        ):
-            # A part that rules the premises out has no say, and its NaN must not spread.
-            weighed = np.where(belief == 0, 0.0, belief * part.marginals(own, theta))
-            marginals[:, slice(None) if order is None else order] += weighed
-        return marginals
+        each = (part.marginals(own, theta) for part, own in self._ask(queries))
+        return self._averaged(each, log_joint, log_sum(log_joint, axis=0))
+
+    def routes(self, queries: Queries) -> list[Route]:
+        """Each part picks its own routes."""
+        return [lambda *asked: Estimate(np.logaddexp.reduce(self._quick_log_joint(*asked)))]
+
+    def quick_marginals(
+        self, queries: Queries, theta: float
+    ) -> Float[np.ndarray, "query category"]:
+        log_joint = self._quick_log_joint(queries, theta)
+        each = (part.quick_marginals(own, theta) for part, own in self._ask(queries))
+        return self._averaged(each, log_joint, np.logaddexp.reduce(log_joint))
+
+    def gradient_size(self, most_draws: int) -> int:
+        return sum(part.gradient_size(most_draws) for part in self.parts)
+
+    @property
+    def draw_weight(self) -> float:
+        return max(np.exp(self.log_shares) * [part.draw_weight for part in self.parts])
+
+    def replicate(self, index: int) -> "Mix":
+        return replace(self, parts=tuple(part.replicate(index) for part in self.parts))
 
     def to_table(self) -> StoredTable:
         return tabulate(self)
 
-    def _log_joint(self, queries: Queries, theta: float) -> Float[np.ndarray, "part query"]:
+    def _log_joint(self, queries: Queries, theta: Scalar) -> Float[Array, "part query"]:
+        """log P(part) + the query's log mass in that part."""
+        each = jnp.stack([part.log_mass(own, theta) for part, own in self._ask(queries)])
+        return each + (self.log_weights - log_sum(self.log_weights))[:, None]
+
+    def _quick_log_joint(self, queries: Queries, theta: float) -> Float[np.ndarray, "part query"]:
         each = [part.quick_log_mass(own, theta) for part, own in self._ask(queries)]
         return np.stack(each) + self.log_shares[:, None]
 
+    def _averaged(
+        self,
+        marginals: Iterable[Float[AnyArray, "query category"]],
+        log_joint: Float[AnyArray, "part query"],
+        log_mass: Float[AnyArray, " query"],
+    ) -> Any:
+        """The parts' marginals, weighted by how probable each part is given the query."""
+        xp, total = namespace(log_joint), 0.0
+        beliefs = conditional(log_joint, log_mass[None, :])[:, :, None]
+        for own, order, belief in zip(marginals, self.orders, beliefs, strict=True):
+            # A part that rules the query out gives NaN, but has no say.
+            weighed = belief * xp.where(belief > 0, own, 0.0)
+            total += weighed if order is None else weighed[:, xp.argsort(order)]
+        return total
+
     def _ask(self, queries: Queries) -> Iterator[tuple[Space, Queries]]:
+        """Each part, with the queries in its own order of categories."""
         for part, order in zip(self.parts, self.orders, strict=True):
             has, lacks = (_reordered(some, order) for some in (queries.has, queries.lacks))
             yield part, replace(queries, has=has, lacks=lacks)

@@ -1,27 +1,43 @@
-"""The one interface behind which every prior is held."""
+"""The one interface behind which every prior is held.
+
+A space answers two questions about a query: its mass, and each category's marginal probability
+given it. Each question has two methods. The plain one is pure JAX, for `jit`, `vmap` and `grad`.
+The `quick_` one takes concrete arrays of any size, and picks the fastest accurate route.
+"""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, Self
 
 import jax
 import numpy as np
-from jaxtyping import Array, Bool, Float
+from jaxtyping import Array, Float
 
+from bayesind.compute import sizes
 from bayesind.errors import InputError, listing
-from bayesind.induction import sets
 from bayesind.induction.queries import Queries
-from bayesind.induction.sampling import Theta, draw_likelihood
+from bayesind.induction.spaces.listing import (
+    MOST_LISTED,
+    MOST_TABULATED,
+    Block,
+    Listing,
+    check_table_size,
+    list_all,
+    list_best,
+)
+from bayesind.numerics.accuracy import Estimate, first_accurate
+from bayesind.numerics.arrays import AnyArray, Scalar, namespace
+from bayesind.progress import progress
 
-MOST_LISTED = 32
+# One way to get the log masses of queries that do not contradict themselves, given theta.
+Route = Callable[[Queries, float], Estimate]
 
-
-class Listing(NamedTuple):
-    """Some of a space's hypotheses."""
-
-    members: Bool[np.ndarray, "hypothesis category"]
-    log_prior: Float[np.ndarray, " hypothesis"]
+# `quick_marginals` may lose the digits of a probability that is smaller than this.
+SMALLEST_MARGINAL = 1e-200
+# Among fewer queries, looking for repeats takes longer than answering them twice.
+FEWEST_MERGED = 16
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -38,47 +54,87 @@ class Space(ABC):
         return len(self.categories)
 
     @abstractmethod
-    def log_mass(self, queries: Queries, theta: Theta) -> Float[Array, " query"]:
-        """log of the sum of P(h) draw_likelihood(|h|)^draws over the h that agree with a query.
+    def log_mass(self, queries: Queries, theta: Scalar) -> Float[Array, " query"]:
+        """The log of the sum of P(h) draw_likelihood(|h|)^draws over the h that fit each query.
 
-        It never subtracts one probability from another, and works under jit, vmap and grad.
+        It works in logs throughout, and never subtracts one probability from another.
         """
 
+    def marginals(self, queries: Queries, theta: Scalar) -> Float[AnyArray, "query category"]:
+        """P(the category has the property | query); NaN for a query of probability zero."""
+        return self._as_marginals(self.log_mass(queries.with_each_category(self.n), theta))
+
     @abstractmethod
+    def routes(self, queries: Queries) -> list[Route]:
+        """The ways to sum this batch, from the fastest to the one that is always accurate."""
+
     def quick_log_mass(self, queries: Queries, theta: float) -> Float[np.ndarray, " query"]:
-        """`log_mass` of concrete queries, in bounded memory, by the fastest accurate route."""
+        """`log_mass`, with each query answered by the first of `routes` that is accurate for it."""
+        asked, position = queries.distinct() if len(queries) >= FEWEST_MERGED else (queries, ...)
+        routes = (
+            lambda rows, route=route: route(
+                asked if len(rows) == len(asked) else asked[rows], theta
+            )
+            for route in self.routes(queries)
+        )
+        (possible,) = (~asked.contradictory()).nonzero()
+        return first_accurate(routes, possible, np.full(len(asked), -np.inf))[position]
+
+    def quick_marginals(
+        self, queries: Queries, theta: float
+    ) -> Float[np.ndarray, "query category"]:
+        """`marginals`, accurate down to `SMALLEST_MARGINAL`."""
+        return self._as_marginals(self.quick_log_mass(queries.with_each_category(self.n), theta))
+
+    def gradient_size(self, most_draws: int) -> int:
+        """How many numbers the gradient of `log_mass` keeps for each query.
+
+        It is 0 for a space that bounds its own memory, whose queries should not be cut up.
+        """
+        return 0
+
+    @property
+    def draw_weight(self) -> float:
+        """The largest prior probability that rests on one random draw: 0 if the space is exact."""
+        return 0.0
+
+    def replicate(self, index: int) -> "Space":
+        """The space as one of its independent samples alone would have it."""
+        return self
 
     @abstractmethod
     def to_table(self) -> "Space":
         """The same prior, as the normalised `log_weights` of all 2^n hypotheses."""
 
-    def marginals(self, queries: Queries, theta: float) -> Float[np.ndarray, "query category"]:
-        """P(the category has the property | query); NaN for a query of probability zero."""
-        rows, categories = np.divmod(np.arange(len(queries) * self.n), self.n)
-        each = sets.singletons(categories, self.n)
-        joint = queries[rows] & Queries.of(each, np.zeros_like(each))
-        log_mass = self.quick_log_mass(queries + joint, theta)
-        given, joint_mass = np.split(log_mass, [len(queries)])
-        with np.errstate(invalid="ignore"):
-            return np.exp(joint_mass.reshape(-1, self.n) - given[:, None])
+    def weight_blocks(self) -> Iterator[Block]:
+        """The log weights of all 2^n hypotheses, in order of their masks and in equal blocks."""
+        check_table_size(self.n, MOST_TABULATED)
+        with progress("Hypotheses", 2**self.n) as bar:
+            for rows in sizes.slices(2**self.n, sizes.CACHE):
+                masks = np.arange(rows.start, rows.stop, dtype=np.uint64)[:, None]
+                block = self.quick_log_mass(Queries.of(masks, masks ^ 2**self.n - 1), 0.0)
+                yield block, np.logaddexp.reduce(block)
+                bar.update(len(block))
 
     def top(self, k: int, query: Queries, theta: float) -> Listing:
         """Up to k of the hypotheses that are most probable given one query, best first."""
-        return self.to_table().top(k, query, theta)
+        return list_best(self.weight_blocks(), self.n, k, query, theta)
 
     def listing(self) -> Listing | None:
-        """Every hypothesis, in the order of Heit's first table, if they are few enough to show."""
-        return self.to_table().listing() if 2**self.n <= MOST_LISTED else None
+        """Every hypothesis, or None if they are too many to show."""
+        if 2**self.n > MOST_LISTED:
+            return None
+        return list_all(np.concatenate([block for block, _ in self.weight_blocks()]), self.n)
 
     @cached_property
-    def on_device(self) -> Self:
-        """The copy that kernels are given. It has no names, which would make them compile again."""
+    def kernel_input(self) -> Self:
+        """The copy that kernels are given: on the device, and with no names to recompile for."""
         if any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(self)):
             raise InputError("Under jit, vmap or grad, use bi.log_strength in place of evaluate.")
         return jax.device_put(replace(self, categories=("",) * self.n))
 
     def __getstate__(self) -> dict[str, Any]:
-        """As NumPy arrays, since JAX would unpickle its own in float32, and without caches."""
+        """Pickle the fields alone, as NumPy arrays: JAX would unpickle its own in float32."""
         return {
             name: jax.tree.map(_on_host, value)
             for name, value in vars(self).items()
@@ -88,23 +144,17 @@ class Space(ABC):
     def __repr__(self) -> str:
         return f"<{type(self).__name__} over {self.n:,} categories: {listing(self.categories, 4)}>"
 
+    def _as_marginals(self, log_mass: Float[AnyArray, " joint"]) -> Any:
+        """Marginals from the log masses of `Queries.with_each_category`."""
+        by_query = log_mass.reshape(-1, self.n + 1)
+        return conditional(by_query[:, 1:], by_query[:, :1])
+
+
+def conditional(log_joint: Float[AnyArray, "*shape"], log_given: Float[AnyArray, "*#shape"]) -> Any:
+    """exp(log_joint - log_given), or NaN where nothing is given. No gradient becomes NaN."""
+    xp, possible = namespace(log_joint), log_given > -np.inf
+    return xp.where(possible, xp.exp(log_joint - xp.where(possible, log_given, 0.0)), np.nan)
+
 
 def _on_host(leaf: Any) -> Any:
     return np.asarray(leaf) if isinstance(leaf, jax.Array) else leaf
-
-
-def log_likelihood(
-    hypotheses: sets.Sets, n: int, query: Queries, theta: float
-) -> Float[np.ndarray, " hypothesis"]:
-    """log P(premises | h) for one query."""
-    agrees = (((hypotheses & query.has) ^ query.has) | (hypotheses & query.lacks) == 0).all(axis=1)
-    if not query.most_draws:
-        return np.where(agrees, 0.0, -np.inf)
-    log_draw = np.log(draw_likelihood(np.arange(n + 1), n, theta))
-    return np.where(agrees, query.draws[0] * log_draw[sets.sizes(hypotheses)], -np.inf)
-
-
-def best(scores: Float[np.ndarray, " hypothesis"], k: int) -> np.ndarray:
-    """Where the k highest scores above -inf are, best first."""
-    order = np.argsort(-scores, kind="stable")[:k]
-    return order[scores[order] > -np.inf]

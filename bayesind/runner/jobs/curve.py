@@ -5,6 +5,11 @@ import pandas as pd
 
 from bayesind import plots
 from bayesind.curves import CurveFit, fit_curve, inputs
+from bayesind.curves.polynomials.degrees import (
+    DEFAULT_DEGREE,
+    make_criterion,
+    possible_degrees,
+)
 from bayesind.curves.reading import read_points
 from bayesind.errors import InputError, check_number
 from bayesind.runner.job import Display, InputFile, Outcome, Tables
@@ -32,11 +37,11 @@ class CurveJob(CurveSettings):
 
     def check(self) -> None:
         most = inputs.MOST_POINTS
-        degrees = inputs.possible_degrees(self.degrees, most)
+        degrees = possible_degrees(self.degrees, most)
         # The number of default degrees, and so of weights, is known only with the data.
         if self.degrees is None and not isinstance(self.prior, str):
             degrees = degrees[: len(self.prior) or None]
-        inputs.make_criterion(self.criterion, most, degrees, self.prior, self.g, self.tau)
+        make_criterion(self.criterion, most, degrees, self.prior, self.g, self.tau)
         check_number("level", self.level, 0, 1, strict=True)
         inputs.finite_vector("predict", self.predict)
 
@@ -48,7 +53,7 @@ class CurveJob(CurveSettings):
             fit = fit_curve(x, y, self.degrees, self.criterion, self.prior, self.g, self.tau)
         except InputError as error:
             raise InputError(" ".join([f"{self.data}: {error}", *notes])) from None
-        if self.degrees is None and (top := fit.degrees[-1]) < inputs.DEFAULT_DEGREE:
+        if self.degrees is None and (top := fit.degrees[-1]) < DEFAULT_DEGREE:
             notes.append(
                 f"No degree above {top} is compared: there are too few points, "
                 "or too few values of x that can be told apart within its range."

@@ -1,6 +1,6 @@
 """The settings that the two curve jobs share."""
 
-from bayesind.curves.inputs import DEFAULT_TAU
+from bayesind.curves.criteria import DEFAULT_TAU
 from bayesind.runner.job import Job
 
 

@@ -2,8 +2,9 @@
 
 from bayesind import plots
 from bayesind.curves.criteria import CRITERIA, Criterion
-from bayesind.curves.inputs import MOST_POINTS, check_degrees, make_criterion, possible_degrees
-from bayesind.curves.simulation import simulate
+from bayesind.curves.inputs import MOST_POINTS
+from bayesind.curves.polynomials.degrees import check_degrees, make_criterion, possible_degrees
+from bayesind.curves.polynomials.simulation import simulate
 from bayesind.errors import InputError, check_integer, check_number
 from bayesind.runner.job import Display, Outcome, Tables
 from bayesind.runner.jobs.curve_settings import CurveSettings

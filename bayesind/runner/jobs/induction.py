@@ -10,9 +10,9 @@ import pandas as pd
 from bayesind import plots
 from bayesind.errors import InputError
 from bayesind.induction import evaluate, generate_arguments
-from bayesind.induction.argument_text import ArgumentText, read_arguments
+from bayesind.induction.arguments.text import ArgumentText, read_arguments
+from bayesind.induction.arguments.vocabulary import read_groups
 from bayesind.induction.sampling import theta_of
-from bayesind.induction.vocabulary import read_groups
 from bayesind.runner.job import Display, InputFile, Job, Outcome, Settings, Tables
 from bayesind.runner.jobs.priors import Prior, PriorSettings
 from bayesind.runner.reuse import reuse

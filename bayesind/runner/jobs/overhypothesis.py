@@ -11,10 +11,12 @@ import pandas as pd
 
 import bayesind
 from bayesind.errors import InputError, check_choice, check_integer
-from bayesind.overhypotheses import fit, kinds, tidy
-from bayesind.overhypotheses.counts import Counts
-from bayesind.overhypotheses.reading import key
-from bayesind.overhypotheses.result import Fit, check_settings
+from bayesind.overhypotheses import fit
+from bayesind.overhypotheses.counts.counts import Counts
+from bayesind.overhypotheses.counts.reading import key
+from bayesind.overhypotheses.results import tidy
+from bayesind.overhypotheses.results.fit import Fit
+from bayesind.overhypotheses.routes import KINDS_METHODS, ONE_KIND_METHODS
 from bayesind.runner.job import Display, InputFile, Job, Outcome, Settings, Tables
 from bayesind.runner.reuse import reuse
 from bayesind.tables import open_table
@@ -81,7 +83,7 @@ class OverhypothesisJob(Job):
             raise InputError(
                 "Kinds differ in alpha and beta, so neither can be fixed. Remove them."
             )
-        if not self.kinds and self.method in set(kinds.METHODS) - set(fit.METHODS):
+        if not self.kinds and self.method in set(KINDS_METHODS) - set(ONE_KIND_METHODS):
             raise InputError(
                 f"The method {self.method!r} learns kinds. Set kinds = true (--kinds)."
             )
@@ -90,9 +92,9 @@ class OverhypothesisJob(Job):
             and self.concentration != type(self).model_fields["concentration"].default
         ):
             raise InputError("`concentration` is for kinds. Set kinds = true (--kinds).")
-        check_choice("method", self.method, kinds.METHODS if self.kinds else fit.METHODS)
-        check_settings(self.rate, self.draws, self.seed)
-        kinds.check_concentration(self.concentration)
+        check_choice("method", self.method, KINDS_METHODS if self.kinds else ONE_KIND_METHODS)
+        fit.check_settings(self.rate, self.draws, self.seed)
+        fit.check_concentration(self.concentration)
         for name in ("first_groups", "first_observations"):
             if getattr(self, name) is not None:
                 check_integer(name, getattr(self, name), 1)
@@ -109,7 +111,7 @@ class OverhypothesisJob(Job):
         shared: dict[str, Any] = self.model_dump(include={"rate", "method", "seed", "draws"})
         result: Fit
         if self.kinds:
-            result = kinds.fit_kinds(counts, concentration=self.concentration, **shared)
+            result = fit.fit_kinds(counts, concentration=self.concentration, **shared)
             tables = tidy.of_kinds(result)
         else:
             result = fit.fit_overhypothesis(counts, alpha=self.alpha, beta=self.beta, **shared)

@@ -15,11 +15,11 @@ from typing import TYPE_CHECKING, Annotated, Any, ForwardRef, Literal, Union, ge
 from pydantic import Field, StringConstraints, create_model
 
 from bayesind.induction import baselines, priors
-from bayesind.induction.priors import conversions
-from bayesind.induction.priors.parameters import checked_numbers
+from bayesind.induction.knowledge import conversions
+from bayesind.induction.parameters import checked_numbers
+from bayesind.runner.config.nested import leaves
+from bayesind.runner.config.validation import settings_of
 from bayesind.runner.job import InputFile, Settings
-from bayesind.runner.nested import leaves
-from bayesind.runner.validation import settings_of
 
 NewickText = Annotated[str, StringConstraints(pattern=r"^\s*[(\[]")]
 

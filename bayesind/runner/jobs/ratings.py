@@ -9,13 +9,13 @@ import numpy as np
 
 from bayesind import datasets, plots
 from bayesind.errors import InputError, suggestion
-from bayesind.induction.priors.parameters import Bounds
-from bayesind.induction.ratings import RatingModel, compare
-from bayesind.induction.ratings.comparison import check_settings
+from bayesind.induction.parameters import Bounds
+from bayesind.ratings import RatingModel, compare
+from bayesind.ratings.comparison import check_settings
+from bayesind.runner.config.nested import Place, dotted, find
+from bayesind.runner.config.validation import settings_of
 from bayesind.runner.job import Display, InputFile, Job, Outcome, Settings, Tables
 from bayesind.runner.jobs.priors import FUNCTIONS, PriorSettings, build, table_type
-from bayesind.runner.nested import Place, dotted, find
-from bayesind.runner.validation import settings_of
 from bayesind.tables import fold
 
 MOST_SCATTERS = 4

@@ -12,9 +12,9 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from bayesind.devices import core_count, devices, local_devices, piece_bits, using
+from bayesind.compute.devices import core_count, devices, local_devices, piece_bits, using
+from bayesind.compute.parallel import in_threads, lanes
 from bayesind.errors import InputError
-from bayesind.parallel import in_threads, lanes
 from bayesind.runner.profiling.workloads import WORKLOADS, Sizes
 
 

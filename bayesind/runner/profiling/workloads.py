@@ -78,8 +78,8 @@ def cost(workload: str, sizes: Sizes) -> Cost:
 
 def table(sizes: Sizes) -> Problem:
     """A chain in which neighbours tend to agree."""
-    from bayesind.induction.spaces.stored import MOST_STORED
-    from bayesind.induction.spaces.table import check_table_size
+    from bayesind.induction.spaces.listing import check_table_size
+    from bayesind.induction.spaces.table.stored import MOST_STORED
 
     check_table_size(n := sizes.categories, MOST_STORED)
     masks = np.arange(2**n, dtype=np.uint32)

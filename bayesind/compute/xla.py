@@ -1,0 +1,41 @@
+"""Every XLA option and hint that bayesind uses.
+
+They change how code is compiled for a CPU, never what it computes. Each applies to one compiled
+function, so the caller's own JAX code is not affected. `python -m benchmarks xla` measures what
+each one gains, and tests/compute/test_xla.py fails if JAX stops knowing one.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import jax
+
+# Use 512-bit vectors where the processor has them. XLA stops at 256 bits otherwise.
+WIDE_VECTORS: dict[str, Any] = {"xla_cpu_prefer_vector_width": 512}
+# Look harder for loop variables that can be updated in place, and so need no copy at each step.
+FEWER_COPIES: dict[str, Any] = {"xla_cpu_copy_insertion_use_region_analysis": True}
+# XLA puts these marks on a loop that it finds small enough to compile as a single kernel.
+SINGLE_KERNEL = {"xla_cpu_small_call": "true", "inlineable": "false"}
+
+
+def jit_kernel(function: Callable[..., Any], **options: Any) -> Callable[..., Any]:
+    """`jax.jit` for a kernel that spends its time on arithmetic over long arrays."""
+    return jax.jit(function, compiler_options=WIDE_VECTORS, **options)
+
+
+def jit_loop(function: Callable[..., Any], **options: Any) -> Callable[..., Any]:
+    """`jit_kernel` for a loop that carries several arrays from each step to the next."""
+    return jax.jit(function, compiler_options=WIDE_VECTORS | FEWER_COPIES, **options)
+
+
+def as_single_kernel(function: Callable[..., Any], *arguments: Any) -> Any:
+    """Call `function` inside a `jit`, and have a CPU run the whole call as one kernel.
+
+    A CPU otherwise dispatches each operation on its own, which for a loop of tiny operations takes
+    longer than the arithmetic. The function must not sort: XLA cannot put that in such a kernel.
+    """
+    from jax.experimental.xla_metadata import set_xla_metadata
+
+    # Marking one result marks the call that produced it.
+    (first, *others), structure = jax.tree.flatten(jax.jit(function)(*arguments))
+    return jax.tree.unflatten(structure, [set_xla_metadata(first, **SINGLE_KERNEL), *others])

@@ -1,0 +1,1 @@
+"""Choosing the degree of a polynomial in one variable."""

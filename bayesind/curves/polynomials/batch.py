@@ -1,0 +1,145 @@
+"""Many data sets at once."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from jaxtyping import Array, Float, Int, Shaped
+from numpy.typing import ArrayLike
+
+from bayesind.compute import sizes
+from bayesind.compute.batching import in_tiles, tile_width
+from bayesind.compute.devices import on_device
+from bayesind.compute.parallel import deal, lanes
+from bayesind.compute.precision import in_float64
+from bayesind.compute.xla import jit_kernel
+from bayesind.curves import inputs
+from bayesind.curves.criteria import DEFAULT_TAU, Criterion, Summary, posterior
+from bayesind.curves.polynomials.degrees import (
+    Prior,
+    make_criterion,
+    possible_degrees,
+)
+from bayesind.curves.polynomials.least_squares import least_squares
+from bayesind.curves.polynomials.recurrence import Columns, sets_per_tile
+from bayesind.curves.polynomials.ties import distinct_values
+from bayesind.errors import InputError
+from bayesind.progress import progress
+
+STATUSES = np.array(["ok", "exact", "too-few-x", "not-finite"], dtype=object)
+OK, EXACT, TOO_FEW_X, NOT_FINITE = range(len(STATUSES))
+
+
+@dataclass(frozen=True)
+class CurveFits:
+    """The choice among degrees for each of many data sets."""
+
+    criterion: str
+    degrees: Int[np.ndarray, " degree"]
+    posterior: Float[np.ndarray, "set degree"]
+    """P(degree | data set); NaN for a data set that could not be fitted."""
+    sse: Float[np.ndarray, "set degree"]
+    """The sum of squared residuals; NaN likewise."""
+    status: Shaped[np.ndarray, " set"]
+    """`ok`; `exact` (some degree leaves no residual); or, for a data set that could not be
+    fitted, `too-few-x` (distinct values, for the highest degree) or `not-finite`."""
+
+    @property
+    def best_degree(self) -> Int[np.ndarray, " set"]:
+        """The most probable degree; -1 for a data set that could not be fitted."""
+        best = self.degrees[self.posterior.argmax(axis=1)]
+        return np.where(np.isnan(self.posterior[:, 0]), -1, best)
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """A row per data set: `status`, `best_degree` and `posterior_<degree>`."""
+        columns = {f"posterior_{k}": p for k, p in zip(self.degrees, self.posterior.T, strict=True)}
+        table = pd.DataFrame({"status": self.status, "best_degree": self.best_degree} | columns)
+        return table.rename_axis("set")
+
+
+@on_device
+@in_float64
+def fit_curves(
+    x: ArrayLike,
+    y: ArrayLike,
+    degrees: Iterable[int] | None = None,
+    criterion: str = "hyper-g",
+    prior: Prior = "simplicity",
+    g: float | None = None,
+    tau: float = DEFAULT_TAU,
+    *,
+    device: str | None = None,
+) -> CurveFits:
+    """`fit_curve`'s posterior over degrees for each row of `y`, under one criterion.
+
+    `y` has the shape (sets, points). `x` has the same, or is one list that all the sets share.
+    A data set that cannot be fitted is flagged in `status`, and does not affect the others.
+    """
+    xs, ys = inputs.as_numbers("x", x), inputs.as_numbers("y", y)
+    if ys.ndim != 2 or not len(ys) or xs.shape[:-1] not in ((), (1,), (len(ys),)) or not xs.ndim:
+        raise InputError(
+            f"x has the shape {xs.shape} and y {ys.shape}. y needs a row for each data set, and x "
+            "the same or one row for all. For a single data set, use fit_curve."
+        )
+    sets, points = ys.shape
+    if xs.shape == (sets,) and sets != points:
+        raise InputError(f"y has a row for each of the {sets:,} values of x. Pass its transpose.")
+    inputs.check_point_counts(xs.shape[-1], points)
+    if xs.shape == ys.shape:
+        inputs.check_same_rows(x, y)
+    shared = inputs.finite_vector("x", xs) if xs.ndim == 1 else None
+    asked = possible_degrees(degrees, points, shared)
+    rule = make_criterion(criterion, points, asked, prior, g, tau)
+    xs = np.atleast_2d(xs)
+    size = _batch_size(sets, points, max(asked))
+
+    def fit_batch(index: int) -> tuple[np.ndarray, ...]:
+        own_x = xs if len(xs) == 1 else sizes.full_batch(xs, index, size)
+        return _fit_batch(own_x.T, sizes.full_batch(ys, index, size).T, rule)
+
+    results = []
+    with progress("Fitting", sets, "sets") as bar:
+        for result in deal(fit_batch, -(-sets // size), (xs, ys, rule.prior)):
+            results.append(result)
+            bar.update(min(size, sets - bar.n))
+    chances, sse, codes = (np.hstack(parts)[..., :sets] for parts in zip(*results, strict=True))
+    failed = codes >= TOO_FEW_X
+    chances[:, failed] = sse[:, failed] = np.nan
+    return CurveFits(rule.name, rule.degrees, chances.T, sse.T, STATUSES[codes])
+
+
+def _batch_size(sets: int, points: int, degree: int) -> int:
+    """How many data sets to fit at a time: whole tiles, shared evenly among cores or devices."""
+    tile = sets_per_tile(points, degree)
+    tiles, most = -(-sets // tile), max(1, sizes.for_device(sizes.CACHE) // (2 * tile * points))
+    rounds = -(-tiles // (most * lanes()))
+    return min(tile * -(-tiles // (rounds * lanes())), sets)
+
+
+@jit_kernel
+def _tile_posterior(criterion: Criterion, tile: Float[Array, "3 degree set"]) -> list[Any]:
+    return [posterior(criterion, Summary(tile[0], tile[1] > 0, tile[2, 0]))]
+
+
+def _fit_batch(x: Columns, y: Columns, criterion: Criterion) -> tuple[np.ndarray, ...]:
+    """Each data set's posterior, sums of squared residuals and status."""
+    degrees = criterion.degrees
+    top, sets = int(degrees[-1]), y.shape[1]
+    finite = np.ones(sets, dtype=bool)
+    if not (np.isfinite(x).all() and np.isfinite(y).all()):
+        finite = np.isfinite(x).all(axis=0) & np.isfinite(y).all(axis=0)
+        x, y = (np.where(np.isfinite(values), values, 0.0) for values in (x, y))
+    fits = least_squares(x, y, top)
+    summary = fits.summary(degrees)
+    parts, width = [np.atleast_2d(part) for part in summary], tile_width(len(degrees))
+    (chances,) = in_tiles(lambda tile: _tile_posterior(criterion, tile), parts, len(degrees), width)
+    codes = np.where(summary.exact[criterion.prior > 0].any(axis=0), EXACT, OK)
+    too_few = fits.crowded.copy()
+    if too_few.any():
+        suspects = x if x.shape[1] == 1 else x[:, fits.crowded]
+        too_few[fits.crowded] = distinct_values(suspects, top + 1) <= top
+    codes = np.where(too_few, TOO_FEW_X, codes)
+    return chances, fits.original_sse()[degrees], np.where(finite, codes, NOT_FINITE)

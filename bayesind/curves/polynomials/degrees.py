@@ -1,0 +1,106 @@
+"""Which degrees are compared, and their prior."""
+
+import itertools
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TypeAlias
+
+import numpy as np
+import pandas as pd
+from jaxtyping import Float
+from numpy.typing import ArrayLike
+
+from bayesind.curves.criteria import CRITERIA, Criterion
+from bayesind.curves.g_priors import Sizes, node_count
+from bayesind.curves.inputs import finite_vector
+from bayesind.curves.polynomials.ties import distinct_values
+from bayesind.errors import InputError, check_choice, check_integer, check_number, listing
+
+MOST_DEGREE = 100
+DEFAULT_DEGREE = 3
+PRIORS = ("simplicity", "uniform")
+
+Prior: TypeAlias = str | Sequence[float] | np.ndarray | Mapping[int, float] | pd.Series
+
+
+def check_degrees(degrees: Iterable[int], name: str = "degrees") -> list[int]:
+    if isinstance(degrees, str) or not np.iterable(degrees):
+        raise InputError(f"{name} must be a list, such as [2] or range(1, 6), not {degrees!r}.")
+    listed = itertools.islice(degrees, MOST_DEGREE + 2)
+    checked = [check_integer(f"Each of {name}", degree, 0, MOST_DEGREE) for degree in listed]
+    if not checked or len(set(checked)) < len(checked):
+        raise InputError(f"{name} must list at least one degree, and none twice, not {checked}.")
+    return checked
+
+
+def possible_degrees(
+    degrees: Iterable[int] | None, points: int, x: Float[np.ndarray, " point"] | None = None
+) -> list[int]:
+    """The degrees asked for, if the points and (when given) their x allow them; or the default."""
+    asked = None if degrees is None else check_degrees(degrees)
+    top = DEFAULT_DEGREE if asked is None else max(asked)
+    distinct = points if x is None else int(distinct_values(x[:, None], top + 1)[0])
+    highest = min(distinct - 1, points - 2)
+    asked = asked or list(range(1, max(1, min(top, highest)) + 1))
+    if max(asked) > highest:
+        need, have = (
+            (f"{max(asked) + 2} points", points)
+            if highest == points - 2
+            else (f"{max(asked) + 1} distinct values of x", distinct)
+        )
+        raise InputError(
+            f"Degree {max(asked)} needs {need}, and the data have {have}. "
+            f"The highest possible degree is {highest}: ask for no more, or add data."
+        )
+    return asked
+
+
+def prior_weights(prior: Prior, degrees: Sequence[int]) -> Float[np.ndarray, " degree"]:
+    """The paper's 2^-degree as it stands, or other weights normalised."""
+    if isinstance(prior, str):
+        simplicity = check_choice("prior", prior, PRIORS) == "simplicity"
+        return 0.5 ** np.array(degrees) if simplicity else np.full(len(degrees), 1 / len(degrees))
+    weights = finite_vector("prior", _in_order(prior, degrees))
+    if len(weights) != len(degrees):
+        raise InputError(
+            f"prior has {len(weights)} weights for the degrees {list(degrees)}. Give one for each."
+        )
+    if weights.min() < 0 or weights.max() == 0:
+        raise InputError(f"prior must have no negative weight and some positive, not {weights}.")
+    weights = weights / weights.max()
+    return weights / weights.sum()
+
+
+def _in_order(prior: Prior, degrees: Sequence[int]) -> ArrayLike:
+    """Weights that are keyed by degree, as a list in the order of `degrees`."""
+    if not isinstance(prior, Mapping | pd.Series):
+        return prior
+    keys = list(prior.keys())
+    if len(keys) != len(degrees) or set(keys) != set(degrees):
+        raise InputError(
+            f"prior has weights for {listing(keys)}, but the degrees are {list(degrees)}. "
+            "Key the weights by those degrees, or give a plain list."
+        )
+    return [prior[degree] for degree in degrees]
+
+
+def make_criterion(
+    name: str, points: int, degrees: Sequence[int], prior: Prior, g: float | None, tau: float
+) -> Criterion:
+    """The checked criterion, with the degrees in rising order."""
+    order = np.argsort(degrees)
+    return Criterion(
+        name=check_choice("criterion", name, CRITERIA),
+        nodes=node_count(points, max(degrees)),
+        sizes=Sizes.of(points, np.array(degrees)[order]),
+        prior=prior_weights(prior, degrees)[order],
+        g=float(points) if g is None else check_number("g", g, 0, strict=True),
+        tau=check_number("tau", tau, 0, strict=True),
+    )
+
+
+def catch_all(prior: Prior, criterion: Criterion) -> float | None:
+    """What the simplicity prior leaves for all the curves that are not compared."""
+    if isinstance(prior, str) and prior == "simplicity" and criterion.degrees[0] > 0:
+        return math.fsum([1.0, *-criterion.prior])
+    return None

@@ -1,0 +1,1 @@
+"""From the text of arguments to arrays."""

@@ -1,0 +1,198 @@
+"""Arguments as arrays."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from jaxtyping import Int, UInt64
+from numpy.typing import ArrayLike
+
+from bayesind.errors import InputError, suggestion
+from bayesind.induction import sets
+from bayesind.induction.arguments.text import (
+    ArgumentSource,
+    ArgumentText,
+    check_count,
+    read_arguments,
+)
+from bayesind.induction.arguments.vocabulary import (
+    MISPLACED_SOME,
+    Form,
+    Groups,
+    Meaning,
+    Vocabulary,
+    read_groups,
+)
+from bayesind.induction.queries import Queries
+from bayesind.induction.sampling import MOST_DRAWS
+from bayesind.numerics.arrays import AnyArray
+from bayesind.tables import fold
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Arguments:
+    """Arguments whose names have been looked up. Build them with `parse` or `from_masks`."""
+
+    categories: tuple[str, ...]
+    premises: Queries
+    conclusions: Queries
+    """Each different conclusion once. For a group, `has` is its members."""
+    forms: Int[np.ndarray, " conclusion"]
+    conclusion: Int[np.ndarray, " argument"]
+
+    @classmethod
+    def parse(
+        cls, categories: Iterable[str], arguments: ArgumentSource, groups: Groups | None = None
+    ) -> "Arguments":
+        """From anything that `evaluate` takes, to be evaluated many times."""
+        vocabulary = Vocabulary(sets.check_categories(categories), read_groups(groups))
+        return parse(read_arguments(arguments), vocabulary)
+
+    @classmethod
+    def from_masks(
+        cls, categories: Iterable[str], has: ArrayLike, lacks: ArrayLike, conclusion: ArrayLike
+    ) -> "Arguments":
+        """From one integer per argument in each array, in which bit i is `categories[i]`.
+
+        `has` and `lacks` are the positive and negative premises; the conclusion is that all of its
+        categories have the property. A single number serves every argument.
+        """
+        names = sets.check_categories(categories, ordered=True)
+        if len(names) > 63:
+            raise InputError(f"Masks hold 63 categories, not {len(names)}. Give arguments by name.")
+        given = {"has": has, "lacks": lacks, "conclusion": conclusion}
+        masks = [_check_masks(name, values, len(names)) for name, values in given.items()]
+        if len({len(array) for array in masks} - {1}) > 1:
+            lengths = ", ".join(str(len(array)) for array in masks)
+            raise InputError(f"has, lacks and conclusion have the lengths {lengths}. Match them.")
+        has, lacks, conclusion = np.broadcast_arrays(*masks)
+        index, distinct = pd.factorize(conclusion, size_hint=64)
+        if not distinct.all():
+            raise InputError(f"conclusion[{np.argmin(conclusion)}] is 0. Set at least one bit.")
+        premises = Queries.of(has[:, None], lacks[:, None], np.bitwise_count(has).astype(np.int32))
+        conclusions = Queries.of(distinct[:, None], np.zeros_like(distinct)[:, None])
+        return cls(names, premises, conclusions, np.full(len(distinct), Form.PLAIN), index)
+
+    def __len__(self) -> int:
+        return len(self.conclusion)
+
+    def __getitem__(self, rows: int | ArrayLike | slice) -> "Arguments":
+        rows = np.atleast_1d(np.arange(len(self))[rows])  # type: ignore[index]
+        return replace(self, premises=self.premises[rows], conclusion=self.conclusion[rows])
+
+    def __repr__(self) -> str:
+        return f"<{len(self):,} arguments over {len(self.categories):,} categories>"
+
+    def over(self, categories: tuple[str, ...]) -> "Arguments":
+        """The same arguments, with the bits of a prior that has these categories."""
+        if categories == self.categories:
+            return self
+        index = {fold(name): position for position, name in enumerate(categories)}
+        for name in self.categories:
+            if fold(name) not in index:
+                raise InputError(f"The prior has no category {name!r}. {suggestion(name, index)}")
+
+        def move(old: sets.Sets) -> UInt64[AnyArray, "set new_word"]:
+            new = np.zeros((len(old), len(categories)), bool)
+            new[:, [index[fold(name)] for name in self.categories]] = sets.unpack(
+                old, len(self.categories)
+            )
+            return sets.pack(new)
+
+        premises, conclusions = (
+            replace(queries, has=move(queries.has), lacks=move(queries.lacks))
+            for queries in (self.premises, self.conclusions)
+        )
+        return replace(self, categories=categories, premises=premises, conclusions=conclusions)
+
+
+def parse(text: ArgumentText, vocabulary: Vocabulary) -> Arguments:
+    def conclusion(text: str) -> Meaning:
+        meaning = vocabulary.meaning(text)
+        if meaning.form == Form.NOTHING:
+            raise InputError("the conclusion is empty. Name a category or a group.")
+        return meaning
+
+    premises = parse_premises(text.premises, vocabulary, text.place)
+    index, forms, conclusions = _interpret(text.conclusions, conclusion, vocabulary, text.place)
+    return Arguments(vocabulary.categories, premises, conclusions, forms, index)
+
+
+def parse_premises(text: pa.Array, vocabulary: Vocabulary, place: Callable[[int], str]) -> Queries:
+    def premise(item: str) -> Meaning:
+        meaning = vocabulary.meaning(item)
+        if meaning.form == Form.SOME:
+            raise InputError(MISPLACED_SOME)
+        return meaning
+
+    def place_item(item: int) -> str:
+        return place(int(np.searchsorted(offsets, item, side="right")) - 1)
+
+    if not vocabulary.has_commas:  # then splitting at commas need not wait for an unknown name
+        text = pc.replace_substring(text, ",", ";")
+    lists = pc.split_pattern(text, ";")
+    offsets = lists.offsets.to_numpy()
+    index, _, items = _interpret(
+        pc.ascii_trim_whitespace(lists.values), premise, vocabulary, place_item
+    )
+    if not len(text):
+        return items
+    has, lacks = (_unions(some, index, offsets) for some in (items.has, items.lacks))
+    premises = Queries.of(has, lacks, np.add.reduceat(items.draws[index], offsets[:-1]))
+    if premises.most_draws > MOST_DRAWS:
+        where = place(int(premises.draws.argmax()))
+        raise InputError(f"{where} has over {MOST_DRAWS:,} premises. Name a group instead.")
+    return premises
+
+
+def _interpret(
+    text: pa.Array,
+    meaning: Callable[[str], Meaning],
+    vocabulary: Vocabulary,
+    place: Callable[[int], str],
+) -> tuple[np.ndarray, np.ndarray, Queries]:
+    """Read each different string once: which one each is, and their forms and constraints."""
+    encoded = text.dictionary_encode()
+    index = encoded.indices.to_numpy()
+    meanings: list[Meaning] = []
+    try:
+        meanings.extend(map(meaning, encoded.dictionary.to_pylist()))
+    except InputError as error:
+        raise InputError(f"{place(int(np.argmax(index == len(meanings))))}: {error}") from None
+    forms, has, lacks, draws = zip(*meanings, strict=True) if meanings else ((),) * 4
+    n = len(vocabulary.categories)
+    packed = sets.from_integers(has, n), sets.from_integers(lacks, n)
+    return index, np.array(forms, int), Queries.of(*packed, np.array(draws, np.int32))
+
+
+def _unions(
+    items: sets.Sets, index: np.ndarray, offsets: np.ndarray
+) -> UInt64[np.ndarray, "row word"]:
+    """For each row, the union of the items `index[offsets[row] : offsets[row + 1]]`."""
+    if items.shape[1] == 1:
+        return np.bitwise_or.reduceat(items[:, 0][index], offsets[:-1])[:, None]
+    unions = np.zeros((len(offsets) - 1, items.shape[1]), np.uint64)
+    # Only the words that an item touches are visited: for a single category, one.
+    item, word = np.nonzero(items)
+    counts = np.bincount(item, minlength=len(items))
+    use, entry = sets.expand(counts, index)
+    row = np.repeat(np.arange(len(unions)), np.diff(offsets))[use]
+    np.bitwise_or.at(unions.ravel(), row * items.shape[1] + word[entry], items[item, word][entry])
+    return unions
+
+
+def _check_masks(name: str, values: ArrayLike, n: int) -> np.ndarray:
+    try:
+        masks = np.atleast_1d(values)
+    except ValueError:
+        raise InputError(f"{name} must be a flat list of integer bitmasks.") from None
+    check_count(len(masks))
+    if masks.ndim != 1 or (masks.size and masks.dtype.kind not in "iu"):
+        raise InputError(f"{name} must be one integer bitmask per argument, not {masks.dtype}.")
+    if masks.size and (masks.min() < 0 or int(masks.max()) >> n):
+        row = np.argmax((masks < 0) | (masks > 2**n - 1))
+        raise InputError(f"{name}[{row}] is {masks[row]}. Over {n} categories use 0 to {2**n - 1}.")
+    return masks.astype(np.uint64)

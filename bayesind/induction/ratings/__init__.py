@@ -1,7 +1,0 @@
-"""Learning from people's ratings: fitting a model's parameters, and comparing models."""
-
-from bayesind.induction.ratings.comparison import Comparison, compare
-from bayesind.induction.ratings.fit import RatingFit, fit_ratings
-from bayesind.induction.ratings.model import RatingModel
-
-__all__ = ["Comparison", "RatingFit", "RatingModel", "compare", "fit_ratings"]

@@ -1,0 +1,1 @@
+"""Priors that are summed by visiting every one of their 2^n hypotheses."""

@@ -1,0 +1,72 @@
+"""Any distribution over the 2^n hypotheses, as a table that is visited a block at a time."""
+
+import functools
+from abc import abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import ClassVar
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Float
+
+from bayesind.compute import devices
+from bayesind.induction.queries import Queries
+from bayesind.induction.spaces.listing import Block
+from bayesind.induction.spaces.space import Route, Space
+from bayesind.induction.spaces.table import sums
+from bayesind.induction.spaces.table.sums import Blocks
+from bayesind.numerics.arrays import Scalar
+from bayesind.progress import progress
+
+MOST_CATEGORIES = 40
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class TableSpace(Space):
+    """A subclass says how to get a block of log weights, so the table need never be whole.
+
+    The weights need not be normalised, and neither are the results of its `routes`. Every batch is
+    summed together with one empty query, whose mass is the total to divide by.
+    """
+
+    pays_per_query: ClassVar[bool] = False
+
+    @abstractmethod
+    def blocks(self, bits: int) -> Blocks:
+        """A function from a mask's high bits to the log weights of its 2^bits completions."""
+
+    def scale(self, block: Float[Array, " mask"]) -> Float[Array, ""]:
+        """The log weight to subtract from a block, so that none of its weights exceeds 1."""
+        return jnp.max(block)
+
+    @property
+    def block_bits(self) -> int:
+        return min(self.n, devices.piece_bits())
+
+    @property
+    def block_count(self) -> int:
+        return 2 ** (self.n - self.block_bits)
+
+    def log_mass(self, queries: Queries, theta: Scalar) -> Float[Array, " query"]:
+        return sums.traceable_log_mass(self, queries, theta)
+
+    def routes(self, queries: Queries) -> list[Route]:
+        return [functools.partial(route, self) for route in (sums.sum_weights, sums.sum_logs)]
+
+    def quick_log_mass(self, queries: Queries, theta: float) -> Float[np.ndarray, " query"]:
+        log_sums = super().quick_log_mass(queries.with_empty(1), theta)
+        return log_sums[:-1] - log_sums[-1]
+
+    def weight_blocks(self) -> Iterator[Block]:
+        with progress("Hypotheses", 2**self.n) as bar:
+            for index in range(self.block_count):
+                yield jax.device_get(_block_and_total(self.kernel_input, self.block_bits, index))
+                bar.update(2**self.block_bits)
+
+
+@functools.partial(jax.jit, static_argnames="bits")
+def _block_and_total(table: TableSpace, bits: int, index: Array) -> tuple[Array, Array]:
+    block = table.blocks(bits)(index)
+    return block, jax.nn.logsumexp(block)

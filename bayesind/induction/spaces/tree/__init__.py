@@ -1,0 +1,1 @@
+"""Priors in which a property is gained and lost along the branches of a tree."""

@@ -1,0 +1,1 @@
+"""Samplers, convergence checks and optimisation, for use by any model."""

@@ -1,0 +1,91 @@
+"""How every sampler checks itself: it runs longer until its chains agree, or fails loudly."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+from jaxtyping import Float
+
+from bayesind.compute import sizes
+from bayesind.errors import InputError
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+CHAINS = 4
+LARGEST_R_HAT = 1.01
+LEAST_ESS = 400
+
+
+class ConvergenceError(InputError):
+    """A sampler failed its checks within its budget. `draws` and `diagnostics` show how."""
+
+    draws: xr.Dataset
+    diagnostics: pd.DataFrame
+
+
+@dataclass(frozen=True)
+class Round:
+    """One attempt's draws, and the quantities to check, none of which depends on labels."""
+
+    draws: xr.Dataset
+    names: list[str]
+    quantities: Float[np.ndarray, "chain draw quantity"]
+    divergences: int = 0
+    objection: str | None = None
+    """A further reason to reject the draws."""
+
+
+def converge(
+    run: Callable[[int], Round], remedy: str, rounds: int = 5
+) -> tuple[xr.Dataset, pd.DataFrame]:
+    """Call `run(thinning)` until a round passes. Each spans twice as many steps as the last."""
+    for attempt in range(rounds):
+        latest = run(2**attempt)
+        diagnostics = diagnose(latest)
+        if not (faults := _faults(latest, diagnostics)):
+            return latest.draws, diagnostics
+    error = ConvergenceError(
+        f"The sampler failed its checks in {rounds} rounds: {'; '.join(faults)}. {remedy} "
+        "The error's `draws` and `diagnostics` hold the last round."
+    )
+    error.draws, error.diagnostics = latest.draws, diagnostics
+    raise error
+
+
+def diagnose(latest: Round) -> pd.DataFrame:
+    """Each quantity's mean, Monte Carlo error, effective sample size and split R-hat."""
+    from numpyro.diagnostics import effective_sample_size, split_gelman_rubin
+
+    x = latest.quantities
+    spread = x.std(axis=(0, 1))
+    constant = np.ptp(x, axis=(0, 1)) == 0  # all chains agree, but the formulas give 0/0
+    with np.errstate(invalid="ignore", divide="ignore"):
+        parts = sizes.batches(x.shape[2], x[..., 0].size, sizes.CALL)
+        ess = np.concatenate([effective_sample_size(x[..., part]) for part in parts])
+        # Antithetic chains can drive the estimate to any size, or below zero; Stan caps it so.
+        most = x[..., 0].size * np.log10(x[..., 0].size)
+        ess = np.where(constant, x[..., 0].size, np.where((ess < 0) | (ess > most), most, ess))
+        columns = {
+            "mean": x.mean(axis=(0, 1)),
+            "mcse": spread / np.sqrt(ess),
+            "ess": ess,
+            "r_hat": np.where(constant, 1.0, split_gelman_rubin(x)),
+            "divergences": latest.divergences,
+        }
+    return pd.DataFrame(columns, pd.Index(latest.names, name="quantity"))
+
+
+def _faults(latest: Round, diagnostics: pd.DataFrame) -> list[str]:
+    r_hat, ess = diagnostics["r_hat"].fillna(np.inf), diagnostics["ess"].fillna(0)
+    checks = {
+        f"R-hat is {r_hat.max():.3f} for {r_hat.idxmax()}": r_hat.max() > LARGEST_R_HAT,
+        f"the effective sample size is {ess.min():.0f} for {ess.idxmin()}": ess.min() < LEAST_ESS,
+        f"{latest.divergences} transitions diverged": latest.divergences > 0,
+        str(latest.objection): latest.objection is not None,
+    }
+    return [fault for fault, failed in checks.items() if failed]

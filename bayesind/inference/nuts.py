@@ -1,0 +1,136 @@
+"""NumPyro's NUTS, compiled once for each model and shape of data, with a thread per chain.
+
+`MCMC.run` compiles again for every fit. Here the data are arguments of two jitted functions.
+"""
+
+import functools
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax.flatten_util import ravel_pytree
+from jaxtyping import Array, Float
+from numpyro.infer.hmc import HMCState, hmc
+
+from bayesind.compute.devices import local_devices
+from bayesind.compute.parallel import in_threads
+from bayesind.compute.precision import in_float64
+from bayesind.compute.xla import as_single_kernel
+from bayesind.inference.convergence import CHAINS
+from bayesind.progress import progress
+
+Sites = dict[str, Any]
+
+STEPS = 250  # of one compiled call, and of a warm-up
+ACCEPTANCE = (0.8, 0.9, 0.97, 0.99, 0.997, 0.999)  # the next is aimed at after a divergence
+
+
+class Target(NamedTuple):
+    """A posterior, as functions of the data and of the unconstrained sites."""
+
+    zeros: Callable[[Any], Sites]
+    potential: Callable[[Any, Sites], Array]
+    record: Callable[[Any, Sites, Array], Sites]
+    """What to keep of a draw."""
+    relabel: Callable[[Any, Sites, Array], Sites] | None = None
+    """A move between transitions. Sites that trade places must share a scale, so the mass matrix
+    is then not adapted."""
+
+
+class Chains:
+    """Chains that go on from where they stopped, and take smaller steps after a divergence."""
+
+    def __init__(
+        self, target: Target, data: Any, rng: np.random.Generator, acceptance_level: int = 0
+    ) -> None:
+        self.target, self.rng, self.acceptance_level = target, rng, acceptance_level
+        self.data = in_float64(jax.device_put)(data)
+        size = sum(np.size(site) for site in target.zeros(data).values())
+        self.positions = list(rng.uniform(-2, 2, (CHAINS, size)))
+
+    def run(self, draws: int, thinning: int) -> tuple[Sites, int]:
+        """Warm up, and give the records by chain and draw, and the number of divergences."""
+        calls = 1 + -(-draws * thinning // STEPS)
+        acceptance = ACCEPTANCE[min(self.acceptance_level, len(ACCEPTANCE) - 1)]
+        fixed = (self.data, acceptance)
+        seeds = self.rng.integers(2**32, size=CHAINS).tolist()
+        start = in_float64(functools.partial(_start, self.target, *fixed))
+        states = list(map(start, self.positions, seeds))
+        kept: list[list[Sites]] = [[] for _ in states]
+
+        def advance(call: int, chain: int) -> int:
+            states[chain], results = _advance(self.target, *fixed, states[chain])
+            records, diverged = jax.device_get(results)
+            if call == 0:
+                return 0
+            first = -(call - 1) * STEPS % thinning
+            kept[chain].append({name: rows[first::thinning] for name, rows in records.items()})
+            return int(diverged.sum())
+
+        divergences = 0
+        with progress("NUTS", calls * STEPS, "steps") as bar:
+            for call in range(calls):
+                divergences += sum(in_threads(functools.partial(advance, call), CHAINS))
+                bar.update(STEPS)
+        self.acceptance_level += divergences > 0
+        self.positions = jax.device_get([state.z for state in states])
+        return {
+            name: np.stack([np.concatenate([part[name] for part in c])[:draws] for c in kept])
+            for name in kept[0][0]
+        }, divergences
+
+
+def _kernel(
+    target: Target, data: Any, acceptance: Array, position: Array, key: Array
+) -> tuple[HMCState, Callable[[HMCState], tuple[HMCState, Any]]]:
+    """A chain's first state, and its transition."""
+    _, unravel = ravel_pytree(target.zeros(data))
+
+    def potential(position: Float[Array, " coordinate"]) -> Array:
+        return target.potential(data, unravel(position))
+
+    initialise, transition = hmc(potential, algo="NUTS")
+    first = initialise(
+        position,
+        STEPS,
+        step_size=0.1,
+        adapt_mass_matrix=target.relabel is None,
+        target_accept_prob=acceptance,
+        trajectory_length=None,
+        max_tree_depth=(7, 10),
+        regularize_mass_matrix=False,  # it would widen the narrow posteriors of many groups
+        rng_key=key,
+    )
+
+    def step(state: HMCState) -> tuple[HMCState, Any]:
+        key, move_key, record_key = jax.random.split(state.rng_key, 3)
+        if target.relabel is not None:
+            position, _ = ravel_pytree(target.relabel(data, unravel(state.z), move_key))
+            energy, gradient = jax.value_and_grad(potential)(position)
+            state = state._replace(z=position, potential_energy=energy, z_grad=gradient)
+        state = transition(state._replace(rng_key=key))
+        return state, (target.record(data, unravel(state.z), record_key), state.diverging)
+
+    return first, step
+
+
+@functools.partial(jax.jit, static_argnums=0)
+def _start(target: Target, data: Any, acceptance: Array, position: Array, seed: Array) -> HMCState:
+    first, _ = _kernel(target, data, acceptance, position, jax.random.key(seed))
+    # Weakly typed fields would differ from a later state's, and compile `_advance` twice.
+    return jax.tree.map(lambda field: jnp.asarray(field, jnp.asarray(field).dtype), first)
+
+
+@functools.partial(jax.jit, static_argnums=0)
+def _advance(target: Target, data: Any, acceptance: Array, state: HMCState) -> tuple[HMCState, Any]:
+    _, step = _kernel(target, data, acceptance, state.z, state.rng_key)
+
+    def steps(state: HMCState) -> tuple[HMCState, Any]:
+        return jax.lax.scan(lambda state, _: step(state), state, length=STEPS)
+
+    # Relabelling sorts, which a single kernel cannot do.
+    if target.relabel is not None or local_devices()[0].platform != "cpu":
+        return steps(state)
+    return as_single_kernel(steps, state)

@@ -1,0 +1,1 @@
+"""Numerical methods that know nothing of any model: they take arrays and return arrays."""

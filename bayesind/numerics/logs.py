@@ -1,0 +1,65 @@
+"""Sums of numbers that are held as logs. Each function says why the obvious form fails."""
+
+import functools
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, ArrayLike, Float, Int
+
+from bayesind.numerics.arrays import AnyArray
+
+
+def safe_log(x: Float[ArrayLike, "*shape"]) -> Float[Array, "*shape"]:
+    """log(x), with a gradient of 0 at x = 0, where `jnp.log` would make every gradient NaN."""
+    zero = jnp.asarray(x) == 0
+    return jnp.where(zero, -jnp.inf, jnp.log(jnp.where(zero, 1.0, x)))
+
+
+def finite_peak(
+    x: Float[AnyArray, "..."], axis: int | tuple[int, ...] | None = None
+) -> Float[Array, "..."]:
+    """The maximum along an axis, to subtract from logs before exponentiating them.
+
+    It is 0 where every entry is -inf, because -inf minus -inf would be NaN.
+    """
+    peak = jax.lax.stop_gradient(jnp.max(x, axis=axis, keepdims=True))
+    return jnp.where(jnp.isneginf(peak), 0.0, peak)
+
+
+def log_sum(
+    x: Float[AnyArray, "..."], axis: int | tuple[int, ...] | None = None
+) -> Float[Array, "..."]:
+    """log(sum(exp(x))). Unlike `logsumexp`, its gradient is 0 and not NaN where all is -inf."""
+    peak = finite_peak(x, axis)
+    return safe_log(jnp.sum(jnp.exp(x - peak), axis=axis)) + jnp.squeeze(peak, axis)
+
+
+def log_add(*terms: Float[AnyArray, "..."]) -> Float[Array, "..."]:
+    """log(exp(a) + exp(b) + ...). Unlike `logaddexp`, its gradient is 0 where all are -inf."""
+    peak = finite_peak(functools.reduce(jnp.maximum, terms), axis=())
+    return safe_log(sum(jnp.exp(term - peak) for term in terms)) + peak
+
+
+def normalised(log_weights: Float[np.ndarray, " term"]) -> Float[np.ndarray, " term"]:
+    """Log weights as log probabilities.
+
+    The largest is subtracted first, so that a large offset common to all of them costs no digits.
+    """
+    shifted = log_weights - log_weights.max()
+    return shifted - np.log(np.exp(shifted).sum())
+
+
+def log_sum_runs(
+    x: Float[AnyArray, " term"], run: Int[AnyArray, " term"], runs: int
+) -> Float[AnyArray, " run"]:
+    """The `log_sum` of each run of consecutive terms. `run` says which run each term is in.
+
+    With run = [0, 0, 1], the result is [log_add(x[0], x[1]), x[2]]. No run may be empty.
+    """
+    if len(x) == runs:
+        return x
+    if isinstance(x, np.ndarray):
+        return np.logaddexp.reduceat(x, np.searchsorted(run, np.arange(runs)))
+    peak = finite_peak(jax.ops.segment_max(jax.lax.stop_gradient(x), run, runs), axis=())
+    return safe_log(jax.ops.segment_sum(jnp.exp(x - peak[run]), run, runs)) + peak

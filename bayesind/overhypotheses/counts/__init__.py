@@ -1,0 +1,1 @@
+"""From files and DataFrames to checked counts, by group, dimension and value."""

@@ -1,0 +1,146 @@
+"""Checked, named counts: how often each group has shown each value of each dimension."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+from jaxtyping import Float
+
+from bayesind.errors import InputError, listing, suggestion
+from bayesind.overhypotheses.counts.reading import count_table, key, observation_tables
+from bayesind.tables import TableSource, check_distinct
+
+SOLE_DIMENSION = "feature"
+
+
+@dataclass(frozen=True, eq=False)
+class Counts:
+    """A table of groups by values for each dimension. Build it with `of` or `from_observations`."""
+
+    groups: pd.Index
+    dimensions: pd.Index
+    values: tuple[pd.Index, ...]
+    arrays: tuple[Float[np.ndarray, "group _value"], ...]
+
+    @classmethod
+    def of(cls, counts: CountsSource, group: Hashable | None = None) -> Counts:
+        """From a table with a row per group and a column per value, or a mapping of such tables.
+
+        `group` is the column of the groups' names. By default that is a column headed `group`,
+        a DataFrame's index, or a first column of text.
+        """
+        if isinstance(counts, Counts):
+            return counts
+        sources = counts if isinstance(counts, Mapping) else {SOLE_DIMENSION: counts}
+        called = "counts[{!r}]" if isinstance(counts, Mapping) else "counts"
+        return cls._aligned(
+            {name: count_table(s, called.format(name), group) for name, s in sources.items()}
+        )
+
+    @classmethod
+    def from_observations(
+        cls,
+        frame: TableSource,
+        group: Hashable = "group",
+        values: str | Iterable[Hashable] | Mapping[Any, Iterable[Any] | int | None] | None = None,
+    ) -> Counts:
+        """From a table with a row per observed object and a column per dimension.
+
+        `values` names the dimensions' columns (by default, all but `group`). As a mapping it also
+        declares each one's possible values, seen or not: a list, or n for the values 1 to n.
+        An empty cell is a feature that was not observed.
+        """
+        return cls._aligned(observation_tables(frame, group, values))
+
+    @classmethod
+    def _aligned(cls, tables: Mapping[Any, pd.DataFrame]) -> Counts:
+        if not tables:
+            raise InputError("counts has no dimensions. Give at least one table of counts.")
+        check_distinct(list(tables), "The dimensions")
+        (first, leading), *_ = tables.items()
+        arrays = []
+        for name, table in tables.items():
+            array = table.to_numpy(dtype=np.float64)
+            if not table.index.equals(leading.index):
+                own, wanted = table.index.map(key), leading.index.map(key)
+                if len(odd := own.symmetric_difference(wanted)):
+                    raise InputError(
+                        f"The dimensions {first!r} and {name!r} differ in the groups {listing(odd)}"
+                        ". Give every group a row in both, of zeros if nothing was observed."
+                    )
+                array = array[own.get_indexer(wanted)]
+            arrays.append(np.ascontiguousarray(array))
+        values = tuple(table.columns.rename("value") for table in tables.values())
+        dimensions = pd.Index(list(tables), name="dimension")
+        return cls(leading.index.rename("group"), dimensions, values, tuple(arrays))
+
+    def table(self, dimension: Hashable | None = None) -> pd.DataFrame:
+        """One dimension's counts."""
+        place = self.find_dimension(dimension)
+        return pd.DataFrame(self.arrays[place].astype(np.int64), self.groups, self.values[place])
+
+    def find_dimension(self, dimension: Hashable | None) -> int:
+        if dimension is not None:
+            return _find(dimension, self.dimensions, "There is no dimension")
+        if len(self.dimensions) > 1:
+            raise InputError(
+                f"There are several dimensions. Name one of {listing(self.dimensions)}."
+            )
+        return 0
+
+    def find_group(self, group: Hashable) -> int:
+        return _find(group, self.groups, "There is no group")
+
+    def find_value(self, dimension: int, value: Hashable) -> int:
+        missing = f"The dimension {str(self.dimensions[dimension])!r} has no value"
+        advice = " A value that was never seen must be declared, or have a column of zeros."
+        return _find(value, self.values[dimension], missing, advice)
+
+    def find_features(self, item: Any, name: str) -> dict[int, int]:
+        """An object's value in each dimension that it has one for, as positions."""
+        if isinstance(item, Mapping | pd.Series):
+            pairs = [(self.find_dimension(dimension), value) for dimension, value in item.items()]
+        else:
+            listed = isinstance(item, Sequence | np.ndarray) and not isinstance(item, str)
+            pairs = list(enumerate(item if listed else [item]))
+            if len(pairs) != len(self.dimensions):
+                raise InputError(
+                    f"{name} needs a value for each of {listing(self.dimensions)}, in that order, "
+                    "or a mapping from dimensions to values."
+                )
+        return {dimension: self.find_value(dimension, value) for dimension, value in pairs}
+
+    @cached_property
+    def spans(self) -> list[slice]:
+        """Where each dimension's values lie when all dimensions stand side by side."""
+        ends = np.cumsum([len(values) for values in self.values]).tolist()
+        return [slice(end - len(v), end) for end, v in zip(ends, self.values, strict=True)]
+
+    def coordinates(self) -> dict[str, list[str]]:
+        """Labels for a Dataset, in which the values of all dimensions share one axis."""
+        label = "{1}" if len(self.dimensions) == 1 else "{0}: {1}"
+        named = zip(self.dimensions, self.values, strict=True)
+        return {
+            "dimension": [str(name) for name in self.dimensions],
+            "value": [label.format(name, value) for name, values in named for value in values],
+        }
+
+    def __repr__(self) -> str:
+        sizes = (f"{n}: {len(v)}" for n, v in zip(self.dimensions, self.values, strict=True))
+        return f"Counts({len(self.groups):,} groups; values of {', '.join(sizes)})"
+
+
+OneTable: TypeAlias = TableSource | np.ndarray | Sequence[Sequence[float]]
+CountsSource: TypeAlias = Counts | OneTable | Mapping[Any, OneTable]
+
+
+def _find(name: object, known: pd.Index, missing: str, advice: str = "") -> int:
+    keys = [key(label) for label in known]
+    if key(name) not in keys:
+        raise InputError(f"{missing} {str(name)!r}. {suggestion(name, known)}{advice}")
+    return keys.index(key(name))

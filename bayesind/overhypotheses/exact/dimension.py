@@ -1,0 +1,162 @@
+"""One dimension's exact posterior of alpha and beta, given which groups make up a kind."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from jaxtyping import Bool, Float, Int
+from scipy.special import logsumexp
+
+from bayesind.compute import sizes
+from bayesind.numerics.quadrature import Nodes, Quadrature
+from bayesind.overhypotheses.exact import products
+from bayesind.overhypotheses.exact.alpha import integrate_alpha, largest_alpha
+from bayesind.overhypotheses.exact.known_beta import KnownBeta
+from bayesind.overhypotheses.exact.likelihood import Likelihood, distinct_values, needed_length
+from bayesind.overhypotheses.sequences import log_scale
+from bayesind.progress import progress
+
+# A row for each set of groups that might be a kind.
+Members = Bool[np.ndarray, "kind group"]
+
+# Beta is drawn for this many neighbouring values of alpha at a time.
+DRAWN_TOGETHER = 250
+
+
+@dataclass(frozen=True)
+class GivenKinds:
+    """The posterior within each of a batch of kinds. Alpha is held at the nodes of a rule."""
+
+    likelihood: Likelihood | KnownBeta
+    rule: Quadrature
+    fixed_alpha: float | None
+
+    @property
+    def alpha(self) -> Nodes:
+        return np.array([self.fixed_alpha]) if self.fixed_alpha else np.exp(self.rule.log_nodes)
+
+    @property
+    def weights(self) -> Float[np.ndarray, "kind node"]:
+        """The posterior probability of each node."""
+        weights = np.exp(self.rule.log_shares)
+        return weights / weights.sum(axis=1, keepdims=True)
+
+    @cached_property
+    def beta(self) -> Float[np.ndarray, "kind node distinct"]:
+        """E[beta | alpha]. Index the last axis by `likelihood.places` to get every value."""
+        return self.likelihood.mean_beta(self.rule.log_nodes)
+
+    def log_sets(self, value: int, size: int) -> Float[np.ndarray, "kind members"]:
+        """`sequences.log_sets` for a new group that joins each kind, with alpha averaged out."""
+        given_alpha = self.likelihood.log_sets(value, size, self.rule.log_nodes)
+        return np.column_stack([logsumexp(logs + self.rule.log_shares, 1) for logs in given_alpha])
+
+    def alpha_quantiles(self, levels: Float[np.ndarray, " level"]) -> Float[np.ndarray, " level"]:
+        """Alpha's quantiles in the first kind."""
+        if self.fixed_alpha:
+            return np.full(len(levels), self.fixed_alpha)
+        return self.rule.quantiles(levels)
+
+    def sample(
+        self, size: int, rng: np.random.Generator
+    ) -> tuple[Float[np.ndarray, " draw"], Float[np.ndarray, "draw value"]]:
+        """Independent draws of alpha and beta in the first kind."""
+        # Draws with a similar alpha need similar terms of the polynomials, so they are sorted.
+        levels = np.sort(rng.random(size))
+        alphas = [self.alpha_quantiles(levels[some]) for some in sizes.slices(size, DRAWN_TOGETHER)]
+        betas = [self.likelihood.sample_beta(np.log(alpha), rng) for alpha in alphas]
+        order = rng.permutation(size)
+        return np.concatenate(alphas)[order], np.concatenate(betas)[order]
+
+
+@dataclass(frozen=True)
+class ExactDimension:
+    """One dimension's counts and prior. Nothing is computed until it is asked for."""
+
+    counts: Float[np.ndarray, "group value"]
+    rate: float
+    fixed_alpha: float | None = None
+    fixed_beta: Float[np.ndarray, " value"] | None = None
+
+    @cached_property
+    def length(self) -> int:
+        """How many coefficients of its polynomials matter."""
+        return needed_length(self.counts, self.fixed_alpha or largest_alpha(self.counts, self.rate))
+
+    @property
+    def seconds_as_one_kind(self) -> float:
+        """Roughly how long `whole` and its predictions take on one core."""
+        if self.fixed_beta is not None:
+            return 0.0
+        values = len(self._distinct)
+        return 1e-3 * values + 1.5e-8 * (values + 2) * self.length**1.4
+
+    @property
+    def seconds_per_subset(self) -> float:
+        """Roughly how long the evidence of one kind in a large batch takes on one core."""
+        values = len(self._distinct)
+        # Long polynomials span too many orders of magnitude for a batch, and go one at a time.
+        singly = values * (2e-4 + 5e-7 * self.length) if self.length > 1000 else 0.0
+        return 3e-6 + 1e-6 * values + 4e-9 * (values + 2) * self.length**1.2 + singly
+
+    @cached_property
+    def whole(self) -> GivenKinds:
+        """The posterior if all the groups are of one kind."""
+        if self.fixed_beta is not None:
+            return self._integrated(KnownBeta(self.counts, self.fixed_beta))
+        columns = [products.over_all_groups(column, self.length) for column in self._distinct]
+        everyone = np.ones((1, len(self.counts)), bool)
+        return self._integrated(Likelihood(self.counts, everyone, columns, self.length))
+
+    def given(self, kinds: Members) -> Iterator[tuple[Int[np.ndarray, " _row"], GivenKinds]]:
+        """The posterior within each of these kinds, a batch of their rows at a time."""
+        if len(kinds) == 1 and kinds.all():
+            yield np.zeros(1, int), self.whole
+            return
+        # Kinds of similar size have polynomials of similar length, and so need little padding.
+        order, bits = np.argsort(kinds.sum(axis=1), kind="stable"), 1 << np.arange(len(self.counts))
+        with progress("Subsets", len(kinds), "subsets") as bar:
+            for batch in sizes.batches(len(kinds), 2 * max(self.length, 100), sizes.CACHE):
+                inside = kinds[order[batch]]
+                masks = inside @ bits
+                columns = [product[masks] for product in self._over_subsets]
+                likelihood = Likelihood(self.counts, inside, columns, self.length)
+                yield order[batch], self._integrated(likelihood)
+                bar.update(len(inside))
+
+    def log_evidence(self, kinds: Members) -> Float[np.ndarray, " kind"]:
+        """Each kind's log evidence, without its groups' `log_scale`, which no partition changes."""
+        logs = np.empty(len(kinds))
+        for rows, posterior in self.given(kinds):
+            logs[rows] = posterior.rule.log_integrals
+        return logs
+
+    def log_evidence_with(
+        self, kinds: Members, extra: Float[np.ndarray, " value"], group: int | None
+    ) -> Float[np.ndarray, " kind"]:
+        """`log_evidence` with further observations, in a group or in a new one that joins the kind.
+
+        Subtracting `log_evidence` from it gives the log probability of those observations.
+        """
+        counts = self.counts.copy() if group is not None else np.pad(self.counts, ((0, 1), (0, 0)))
+        row = -1 if group is None else group
+        change = log_scale(counts[row] + extra) - log_scale(counts[row])
+        counts[row] += extra
+        joined = np.pad(kinds, ((0, 0), (0, group is None)), constant_values=True)
+        return replace(self, counts=counts).log_evidence(joined) + change
+
+    def _integrated(self, likelihood: Likelihood | KnownBeta) -> GivenKinds:
+        if self.fixed_alpha:
+            rule = Quadrature.at(self.fixed_alpha, likelihood)
+        else:
+            rule = integrate_alpha(self.counts, self.rate, likelihood)
+        return GivenKinds(likelihood, rule, self.fixed_alpha)
+
+    @cached_property
+    def _distinct(self) -> Float[np.ndarray, "distinct group"]:
+        return self.counts.T[distinct_values(self.counts)[0]]
+
+    @cached_property
+    def _over_subsets(self) -> list[products.OverSubsets]:
+        return [products.OverSubsets(column, self.length) for column in self._distinct]

@@ -1,0 +1,112 @@
+"""The posterior over kinds and their parameters, whichever route computed it.
+
+The partition of the groups has the prior CRP(concentration), the Chinese restaurant process. At
+concentration 0 that puts every group in one kind. So a plain overhypothesis is the special case of
+kinds that has a single partition, and each route is written once for both.
+
+A route lists its candidates, the sets of groups that may be a kind, and says what each of them
+predicts. This class averages those predictions over the kind that a group is in, or joins.
+"""
+
+import functools
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from jaxtyping import Float, Int
+from scipy.special import logsumexp
+
+from bayesind.overhypotheses.counts.counts import Counts
+from bayesind.overhypotheses.exact.dimension import ExactDimension
+
+Extra = dict[int, tuple[float, ...]]
+"""Further observations: their counts, in each dimension that has any."""
+Candidates = Int[np.ndarray, " candidate"]
+
+
+class Draws(NamedTuple):
+    """Draws of each group's kind, and of each kind's parameters. A kind not in use is NaN."""
+
+    kind: Int[np.ndarray, "draw group"]
+    alpha: Float[np.ndarray, "draw kind dimension"]
+    beta: Float[np.ndarray, "draw kind value"]
+
+
+@dataclass(frozen=True)
+class Posterior(ABC):
+    counts: Counts
+    rate: float
+    concentration: float
+
+    def log_probabilities(self, extras: list[Extra], group: int | None) -> list[float]:
+        """The log probability of each set of further observations, in a group or in a new one."""
+        hosts, log_chance = self._hosts(group)
+
+        @functools.cache
+        def in_dimension(dimension: int, counts: tuple[float, ...]) -> np.ndarray:
+            extra = np.array(counts)
+            logs = self.log_predictive(hosts, dimension, extra, group)
+            if len(log_chance) == len(hosts):
+                return logs
+            alone = np.ones((1, 1), bool)
+            return np.append(logs, self._new_kind(dimension).log_evidence_with(alone, extra, 0))
+
+        # Given its kind, a group's dimensions are independent.
+        return [
+            logsumexp(log_chance + sum(in_dimension(*part) for part in extra.items()))
+            for extra in extras
+        ]
+
+    def log_sets(self, dimension: int, value: int, size: int) -> Float[np.ndarray, " members"]:
+        """`sequences.log_sets` in a new group, averaged over the posterior."""
+        hosts, log_chance = self._hosts(None)
+        logs = self.log_sets_given(hosts, dimension, value, size)
+        if len(log_chance) > len(hosts):
+            logs = np.vstack([logs, self._new_kind(dimension).whole.log_sets(value, size)])
+        return logsumexp(logs + log_chance[:, None], axis=0)
+
+    @abstractmethod
+    def occupancy(self, group: int | None) -> Float[np.ndarray, " candidate"]:
+        """The probability that each candidate is the group's kind; for None, summed over groups."""
+
+    @abstractmethod
+    def log_predictive(
+        self,
+        hosts: Candidates,
+        dimension: int,
+        extra: Float[np.ndarray, " value"],
+        group: int | None,
+    ) -> Float[np.ndarray, " candidate"]:
+        """log P(further observations in a group or a new one | its kind is each of `hosts`)."""
+
+    @abstractmethod
+    def log_sets_given(
+        self, hosts: Candidates, dimension: int, value: int, size: int
+    ) -> Float[np.ndarray, "candidate members"]:
+        """`log_sets`, given that the new group joins each of `hosts`."""
+
+    @abstractmethod
+    def group_means(
+        self, dimension: int
+    ) -> tuple[Float[np.ndarray, " group"], Float[np.ndarray, "group value"]]:
+        """For each group, the posterior means of its kind's alpha and of its own theta."""
+
+    @abstractmethod
+    def sample(self, size: int, rng: np.random.Generator) -> Draws: ...
+
+    def _hosts(self, group: int | None) -> tuple[Candidates, Float[np.ndarray, " _host"]]:
+        """The candidates that a group may be in, or a new group may join, and their log chances.
+
+        Where a new group can also start a kind of its own, that chance follows the others.
+        """
+        chance = self.occupancy(group)
+        hosts = np.flatnonzero(chance)
+        if group is not None:
+            return hosts, np.log(chance[hosts])
+        weights = np.trim_zeros(np.append(chance[hosts], self.concentration))
+        return hosts, np.log(weights / (len(self.counts.groups) + self.concentration))
+
+    def _new_kind(self, dimension: int) -> ExactDimension:
+        """A kind whose one group has shown nothing yet, so that its posterior is the prior."""
+        return ExactDimension(np.zeros_like(self.counts.arrays[dimension][:1]), self.rate)

@@ -1,0 +1,175 @@
+"""What a fit offers with or without kinds, whichever route it took."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Hashable, Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+import pandas as pd
+from jaxtyping import Float
+from scipy.special import softmax
+
+from bayesind.errors import InputError, check_integer
+from bayesind.numerics.variates import dirichlet
+from bayesind.overhypotheses.counts.counts import Counts
+from bayesind.overhypotheses.exact.posterior import ExactPosterior
+from bayesind.overhypotheses.posterior import Draws, Extra
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+    from bayesind.overhypotheses.sampled.posterior import SampledPosterior
+
+MOST_SAMPLED = 200_000_000  # numbers in the result of `sample`, and in a sampler's draws
+MOST_INDIVIDUALS = 100
+
+
+def check_sampled(numbers: int, remedy: str) -> None:
+    if numbers > MOST_SAMPLED:
+        raise InputError(
+            f"The draws would hold {numbers:,} numbers, and the limit is {MOST_SAMPLED:,}. {remedy}"
+        )
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Fit(ABC):
+    counts: Counts
+    method: str
+    """The route that ran."""
+    _posterior: ExactPosterior | SampledPosterior
+    _sampler_output: tuple[xr.Dataset, pd.DataFrame] | None = None
+    _means: dict[int, tuple[np.ndarray, np.ndarray]] = field(default_factory=dict)
+
+    _sampler: ClassVar[str]
+    """The method that a message suggests to someone who asks the exact route for draws."""
+
+    @property
+    def log_evidence(self) -> float:
+        """log p(the observed sequence), with no multinomial coefficient. Exact route only."""
+        if not isinstance(self._posterior, ExactPosterior):
+            raise InputError(f'method="{self.method}" gives no evidence. Fit with method="exact".')
+        return self._posterior.log_evidence
+
+    @property
+    def draws(self) -> xr.Dataset:
+        """A sampler's draws by chain and draw, which ArviZ opens as they are."""
+        return self._sampled("draws")[0]
+
+    @property
+    def diagnostics(self) -> pd.DataFrame:
+        """A row per checked quantity: `mean`, `mcse`, `ess`, `r_hat`, and the `divergences`."""
+        return self._sampled("diagnostics")[1]
+
+    def predictive(self, dimension: Hashable | None = None) -> pd.DataFrame:
+        """P(a group's next observation has a value) = E[(y_iv + alpha beta_v) / (n_i + alpha)]."""
+        place = self.counts.find_dimension(dimension)
+        return pd.DataFrame(
+            self._group_means(place)[1], self.counts.groups, self.counts.values[place]
+        )
+
+    def choose(
+        self,
+        exemplar: Any,
+        options: Iterable[Any] | Mapping[Hashable, Any],
+        group: Hashable | None = None,
+    ) -> pd.Series:
+        """The probability that each option is the one from the exemplar's group.
+
+        An object maps dimensions to values, or lists a value for every dimension. With no `group`
+        the exemplar is the first member of a new group; with one, it is already in the counts.
+        An option scores evidence(data + option in that group) / evidence(data).
+        """
+        counts = self.counts
+        row = None if group is None else counts.find_group(group)
+        shown = {} if exemplar is None else counts.find_features(exemplar, "The exemplar")
+        if row is not None:
+            for place, value in shown.items():
+                if not counts.arrays[place][row, value]:
+                    raise InputError(
+                        f"The group {str(group)!r} has never shown the exemplar's "
+                        f"{counts.dimensions[place]} {str(counts.values[place][value])!r}. Add the "
+                        "exemplar to the counts, or leave out `group` to start a new group with it."
+                    )
+            shown = {}
+        named = _named(options)
+        offered = [counts.find_features(item, f"Option {name!r}") for name, item in named.items()]
+        if any(features.keys() != offered[0].keys() for features in offered):
+            raise InputError("The options differ in their dimensions. Give them all the same ones.")
+        extras = [self._counted(shown, features) for features in offered]
+        probability = softmax(self._posterior.log_probabilities(extras, row))
+        return pd.Series(probability, pd.Index(list(named), name="option"), name="probability")
+
+    def log_set_probabilities(
+        self, size: int, value: Hashable, dimension: Hashable | None = None
+    ) -> Float[np.ndarray, " members"]:
+        """log E[theta^s (1 - theta)^(size - s)] for s = 0..size, in a new group.
+
+        That is the probability that a given s of `size` members have the value, and no others.
+        """
+        place = self.counts.find_dimension(dimension)
+        size = check_integer("size", size, 1, MOST_INDIVIDUALS)
+        return self._posterior.log_sets(place, self.counts.find_value(place, value), size)
+
+    def sample(self, size: int = 1000, seed: int = 0) -> xr.Dataset:
+        """Posterior draws of alpha, beta and theta. A sampler's are taken from its `draws`."""
+        import xarray as xr
+
+        counts, size = self.counts, check_integer("size", size, 1)
+        check_sampled(size * sum(array.size for array in counts.arrays), "Ask for a smaller size.")
+        rng = np.random.default_rng(check_integer("seed", seed))
+        kind, alpha, beta = draws = self._posterior.sample(size, rng)
+        variables, own = self._variables(draws), (np.arange(size)[:, None], kind)
+        theta = [
+            dirichlet(y + (alpha[..., [place]] * beta[..., span])[own], rng)
+            for place, (y, span) in enumerate(zip(counts.arrays, counts.spans, strict=True))
+        ]
+        variables["theta"] = (("draw", "group", "value"), np.concatenate(theta, axis=-1))
+        labels = counts.coordinates() | {"group": [str(name) for name in counts.groups]}
+        return xr.Dataset(variables, labels)
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self.counts!r}, method={self.method!r})"
+
+    def _counted(self, *objects: dict[int, int]) -> Extra:
+        """How often these objects show each value, in each dimension that they have."""
+        extra = {}
+        for place in sorted({place for item in objects for place in item}):
+            values = [item[place] for item in objects if place in item]
+            extra[place] = tuple(
+                np.bincount(values, minlength=len(self.counts.values[place])) * 1.0
+            )
+        return extra
+
+    def _sampled(self, name: str) -> tuple[xr.Dataset, pd.DataFrame]:
+        if self._sampler_output is None:
+            raise InputError(
+                f"The exact route has no {name}. Call sample() for independent draws, or fit with "
+                f'method="{self._sampler}".'
+            )
+        return self._sampler_output
+
+    @property
+    def _dimensions(self) -> range:
+        return range(len(self.counts.dimensions))
+
+    def _group_means(self, dimension: int) -> tuple[np.ndarray, np.ndarray]:
+        if dimension not in self._means:
+            self._means[dimension] = self._posterior.group_means(dimension)
+        return self._means[dimension]
+
+    @abstractmethod
+    def _variables(self, draws: Draws) -> dict[str, Any]:
+        """The draws as `sample` gives them: each variable's axis names and its array."""
+
+
+def _named(options: Any) -> dict[Hashable, Any]:
+    if isinstance(options, pd.DataFrame):
+        options = dict(options.iterrows())
+    if isinstance(options, Iterable) and not isinstance(options, str | Mapping):
+        options = dict(enumerate(options))
+    if not isinstance(options, Mapping) or not options:
+        raise InputError("options must be a list of objects, or a mapping of names to objects.")
+    return dict(options)

@@ -1,0 +1,53 @@
+"""The result of `fit_kinds`."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bayesind.overhypotheses.posterior import Draws
+from bayesind.overhypotheses.results.fit import Fit
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class KindsFit(Fit):
+    """It adds the partition to what every `Fit` offers. Only `partition` labels the kinds."""
+
+    _sampler = "gibbs"
+
+    @cached_property
+    def coassignment(self) -> pd.DataFrame:
+        """Groups by groups: the probability of sharing a kind."""
+        together = self._posterior.coassignment()
+        together = np.minimum((together + together.T) / 2, 1.0)  # against rounding
+        np.fill_diagonal(together, 1.0)
+        return pd.DataFrame(together, self.counts.groups, self.counts.groups.rename(None))
+
+    @cached_property
+    def partition(self) -> pd.Series:
+        """Each group's kind, from 0, in the most probable partition (or the best one visited)."""
+        return pd.Series(self._posterior.partition(), self.counts.groups, np.int64, name="kind")
+
+    @cached_property
+    def n_kinds(self) -> pd.Series:
+        """The probability of each number of kinds."""
+        numbers = pd.RangeIndex(1, len(self.counts.groups) + 1, name="n_kinds")
+        return pd.Series(self._posterior.n_kinds(), numbers, name="probability")
+
+    @property
+    def alpha(self) -> pd.DataFrame:
+        """Groups by dimensions: the posterior mean of alpha in the group's kind."""
+        means = [self._group_means(place)[0] for place in self._dimensions]
+        return pd.DataFrame(np.column_stack(means), self.counts.groups, self.counts.dimensions)
+
+    def _variables(self, draws: Draws) -> dict[str, Any]:
+        own = np.arange(len(draws.kind))[:, None], draws.kind
+        return {
+            "partition": (("draw", "group"), draws.kind),
+            "alpha": (("draw", "group", "dimension"), draws.alpha[own]),
+            "beta": (("draw", "group", "value"), draws.beta[own]),
+        }

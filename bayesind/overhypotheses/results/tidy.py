@@ -1,0 +1,82 @@
+"""A fit as tidy tables, with a row per number and no index, and back again for plots."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtr
+
+from bayesind.overhypotheses.results.fit import Fit
+from bayesind.overhypotheses.results.kinds import KindsFit
+from bayesind.overhypotheses.results.one_kind import OverhypothesisFit
+
+LEVELS = ndtr(np.linspace(-3, 3, 25)).tolist()  # close together in the tails
+
+
+def of_overhypothesis(fit: OverhypothesisFit) -> dict[str, pd.DataFrame]:
+    beta = {
+        name: pd.DataFrame({"mean": fit.beta(name), "sd": fit.beta_sd(name)})
+        for name in fit.counts.dimensions
+    }
+    return {
+        "alpha": fit.alpha.reset_index(),
+        "alpha_quantiles": _long(fit.alpha_quantiles(LEVELS), "alpha"),
+        "beta": stacked(beta, "dimension"),
+        **_shared(fit),
+    }
+
+
+def of_kinds(fit: KindsFit) -> dict[str, pd.DataFrame]:
+    names, (first, second) = fit.counts.groups, np.triu_indices(len(fit.counts.groups))
+    pairs = {"group": names[first], "other": names[second]}
+    together = fit.coassignment.to_numpy()[first, second]
+    return {
+        "partition": fit.partition.reset_index(),
+        "n_kinds": fit.n_kinds.reset_index(),
+        "coassignment": pd.DataFrame(pairs | {"probability": together}),
+        "group_alpha": _long(fit.alpha, "mean"),
+        **_shared(fit),
+    }
+
+
+def stacked(parts: Mapping[Any, pd.DataFrame | pd.Series], name: str) -> pd.DataFrame:
+    """Tables or series one below the other, with their keys as the column `name`."""
+    flat = {key: part.rename(index=str) for key, part in parts.items()}
+    return pd.concat(flat, names=[name]).reset_index()
+
+
+def wide(rows: pd.DataFrame, index: str, columns: str, values: str) -> pd.DataFrame:
+    """A full grid of rows as a matrix, in the order in which they were written."""
+    down, across = (pd.Index(rows[name].unique(), name=name) for name in (index, columns))
+    return pd.DataFrame(rows[values].to_numpy().reshape(len(down), -1), down, across)
+
+
+def square(pairs: pd.DataFrame) -> pd.DataFrame:
+    """The co-assignment matrix, from its table of pairs."""
+    names = pairs["group"].unique()
+    matrix, (first, second) = np.empty((len(names),) * 2), np.triu_indices(len(names))
+    matrix[first, second] = matrix[second, first] = pairs["probability"].to_numpy()
+    return pd.DataFrame(matrix, names, names)
+
+
+def _long(matrix: pd.DataFrame, name: str) -> pd.DataFrame:
+    down, across = np.indices(matrix.shape).reshape(2, -1)
+    labels = {matrix.index.name: matrix.index[down], matrix.columns.name: matrix.columns[across]}
+    return pd.DataFrame(labels | {name: matrix.to_numpy().ravel()})
+
+
+def _shared(fit: Fit) -> dict[str, pd.DataFrame]:
+    parts = []
+    for name in fit.counts.dimensions:
+        parts.append(_long(fit.predictive(name), "probability"))
+        parts[-1].insert(0, "dimension", name)
+    tables = {"predictive": pd.concat(parts, ignore_index=True)}
+    summary = {"route": fit.method, "groups": len(fit.counts.groups)}
+    if fit.method == "exact":
+        summary["log_evidence"] = fit.log_evidence
+    else:
+        checks = fit.diagnostics
+        summary |= {"least_ess": checks["ess"].min(), "largest_r_hat": checks["r_hat"].max()}
+        tables["diagnostics"] = checks.reset_index()
+    return tables | {"fit": pd.DataFrame([summary])}

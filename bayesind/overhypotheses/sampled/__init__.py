@@ -1,0 +1,1 @@
+"""The sampled routes: NUTS for one kind, and Gibbs sampling or enumeration for several."""

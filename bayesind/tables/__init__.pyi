@@ -1,0 +1,10 @@
+from .reading import TableSource as TableSource
+from .reading import open_table as open_table
+from .reading import read_table as read_table
+from .table import Table as Table
+from .table import as_text as as_text
+from .table import check_distinct as check_distinct
+from .table import fold as fold
+from .writing import check_table_path as check_table_path
+from .writing import write_csv as write_csv
+from .writing import write_table as write_table
