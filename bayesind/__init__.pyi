@@ -7,14 +7,12 @@ from .curves import fit_curve as fit_curve
 from .curves import fit_curves as fit_curves
 from .errors import ClusterError as ClusterError
 from .errors import InputError as InputError
-from .induction import Arguments as Arguments
 from .induction import baselines as baselines
-from .induction import encode as encode
-from .induction import evaluate as evaluate
-from .induction import generate_arguments as generate_arguments
-from .induction import log_strength as log_strength
-from .induction import posterior as posterior
 from .induction import priors as priors
+from .induction.arguments.generation import generate_arguments as generate_arguments
+from .induction.arguments.parsing import Arguments as Arguments
+from .induction.belief import posterior as posterior
+from .induction.evaluation import evaluate as evaluate
 from .induction.knowledge.conversions import (
     covariance_from_coordinates as covariance_from_coordinates,
 )
@@ -23,6 +21,8 @@ from .induction.knowledge.conversions import (
 )
 from .induction.knowledge.conversions import covariance_from_tree as covariance_from_tree
 from .induction.knowledge.conversions import similarity_from_features as similarity_from_features
+from .induction.strength import encode as encode
+from .induction.strength import log_strength as log_strength
 from .inference.convergence import ConvergenceError as ConvergenceError
 from .overhypotheses import Counts as Counts
 from .overhypotheses import fit_kinds as fit_kinds

@@ -46,7 +46,7 @@ def join_cluster(
         process = check_integer("process", process, 0, (processes or math.inf) - 1)
     if coordinator is not None:
         _check_address(coordinator, listen=process == 0 and not jax.distributed.is_initialized())
-    # That service swallows SIGTERM, so that `kill` and `scancel` would not end the process.
+    # JAX's preemption service catches SIGTERM, so `kill` and `scancel` would not end the process.
     jax.config.update("jax_enable_preemption_service", False)
     try:
         jax.distributed.initialize(
@@ -63,7 +63,8 @@ def join_cluster(
             "from a process that the named launcher started."
         ) from None
     _leave_on_errors()
-    from_all(np.zeros(1))  # connect now, while all are at the same point
+    # The first exchange opens the connections, so make it while all are at the same point.
+    from_all(np.zeros(1))
 
 
 def leave(status: int) -> NoReturn:
@@ -86,7 +87,8 @@ def from_all(arrays: Any) -> Any:
 def check_same(inputs: Iterable[Any]) -> None:
     """Refuse to mix the results of processes that were given different inputs.
 
-    Whole numbers must be equal. Others may differ by rounding, as hosts do.
+    Each process reduces its inputs to two numbers: a checksum of the integers, which must be equal,
+    and a random projection of the floats, which may differ by rounding from host to host.
     """
     rng = np.random.default_rng(0)
     weights, total, checksum = rng.random(1021) + 1, 0.0, 0
@@ -96,10 +98,9 @@ def check_same(inputs: Iterable[Any]) -> None:
             continue
         for start in range(0, len(flat), 1024 * len(weights)):
             piece = flat[start : start + 1024 * len(weights)].astype(np.float64)
-            # Bounded and signed, so that no huge or infinite entry hides the others.
-            total += (
-                np.arcsinh(np.nan_to_num(piece)) @ np.resize(weights, len(piece)) * rng.random()
-            )
+            # arcsinh shrinks huge and infinite entries, which would otherwise hide the others.
+            shrunk = np.arcsinh(np.nan_to_num(piece))
+            total += shrunk @ np.resize(weights, len(piece)) * rng.random()
     totals = from_all(np.array([total, checksum]))
     if not np.allclose(totals, totals[0], rtol=1e-12, atol=1e-9):
         raise InputError(
@@ -109,7 +110,10 @@ def check_same(inputs: Iterable[Any]) -> None:
 
 @contextmanager
 def communicating() -> Iterator[None]:
-    """Around an exchange: keep Gloo's log lines out of stdout, and explain a lost process."""
+    """Wrap an exchange between processes, so that a lost process raises a `ClusterError`.
+
+    Gloo, the library that carries the exchange, logs to stdout. That is sent to stderr meanwhile.
+    """
     if not jax.distributed.is_initialized():
         yield
         return
@@ -123,13 +127,16 @@ def communicating() -> Iterator[None]:
             raise
         raise ClusterError(f"Lost touch with another process ({str(error)[-200:]}).") from None
     finally:
-        ctypes.CDLL(None).fflush(None)  # Gloo's lines wait in C's buffer
+        ctypes.CDLL(None).fflush(None)  # Gloo's lines are still in C's buffer
         os.dup2(stdout, 1)
         os.close(stdout)
 
 
 def _check_address(coordinator: str, listen: bool) -> None:
-    """Where it cannot listen, JAX crashes; and it would share a port with another cluster."""
+    """Check the address and, if this process is to `listen` there, that the port is free.
+
+    JAX crashes if it cannot listen, and silently shares a port that another cluster is using.
+    """
     parts = re.fullmatch(r"\[?(.+?)\]?:([0-9]{1,5})", str(coordinator))
     if not parts or not 0 < int(parts[2]) < 2**16:
         raise InputError(f"coordinator must be host:port, such as node1:4000, not {coordinator!r}.")
@@ -146,6 +153,7 @@ def _check_address(coordinator: str, listen: bool) -> None:
 
 
 def _leave_on_errors() -> None:
+    """Have an uncaught exception end this process at once, so that the others do not hang."""
     report = sys.excepthook
 
     def report_and_leave(*error: Any) -> None:

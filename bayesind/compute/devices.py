@@ -18,6 +18,7 @@ P = ParamSpec("P")
 R = TypeVar("R")
 Device = Any
 
+# A core's cache holds about 2^18 numbers, and no accelerator is given more than 2^24 at a time.
 CACHE_BITS = 18
 MOST_BITS = 24
 
@@ -25,11 +26,8 @@ _chosen: ContextVar[tuple[Device, ...]] = ContextVar("devices", default=())
 
 
 def parse_device(device: str) -> tuple[str, int | None]:
-    """The kind that a name asks for, and the number if it gives one."""
-    named = (
-        re.fullmatch(r"(cpu|gpu)(?::([0-9]{1,6}))?", device) if isinstance(device, str) else None
-    )
-    if not named:
+    """Split a name such as "gpu:1" into ("gpu", 1). The number is None if it gives none."""
+    if not (named := re.fullmatch(r"(cpu|gpu)(?::([0-9]{1,6}))?", str(device))):
         raise InputError(f"device cannot be {device!r}. Use 'cpu', 'gpu', or one such as 'gpu:0'.")
     return named[1], int(named[2]) if named[2] else None
 
@@ -53,13 +51,14 @@ def find_devices(device: str) -> tuple[Device, ...]:
 
 @contextmanager
 def using(device: str | None) -> Iterator[None]:
-    """Work on these devices inside. None leaves the choice as it is."""
+    """Within this context, work on the devices that a name asks for. None changes nothing."""
     with nullcontext() if device is None else only(find_devices(device)):
         yield
 
 
 @contextmanager
 def only(chosen: tuple[Device, ...]) -> Iterator[None]:
+    """Within this context, work on exactly these devices."""
     import jax
 
     token = _chosen.set(chosen)
@@ -82,15 +81,17 @@ def on_device(function: Callable[P, R]) -> Callable[P, R]:
 
 
 def devices() -> tuple[Device, ...]:
-    """Those chosen; or else the caller's `jax.default_device`; or else all of JAX's best kind."""
+    """The devices to work on, in all processes.
+
+    They are those that `using` chose, or else the caller's `jax.default_device`, or else all of the
+    best kind that JAX finds.
+    """
     import jax
 
     if chosen := _chosen.get():
         return chosen
     default = jax.default_device.value
-    return (
-        tuple(jax.devices(default)) if default is None or isinstance(default, str) else (default,)
-    )
+    return tuple(jax.devices(default)) if isinstance(default, str | None) else (default,)
 
 
 def local_devices() -> list[Device]:
@@ -100,14 +101,12 @@ def local_devices() -> list[Device]:
 
 
 def in_cluster() -> bool:
-    """Asked without importing JAX, which a job may not need."""
+    """Whether this process has joined others. It does not import JAX, which a job may not need."""
     return "jax" in sys.modules and sys.modules["jax"].distributed.is_initialized()
 
 
 def core_count() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def piece_bits() -> int:

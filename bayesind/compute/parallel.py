@@ -21,6 +21,7 @@ from bayesind.compute.devices import Device, core_count, devices, local_devices,
 from bayesind.compute.xla import jit_kernel
 
 Result = TypeVar("Result")
+# Gives the arguments of item number i.
 Item = Callable[[int], tuple[Any, ...]]
 
 
@@ -38,7 +39,9 @@ def lanes() -> int:
 def in_threads(
     function: Callable[[int], Result], count: int, on: Sequence[Device] = ()
 ) -> Iterator[Result]:
-    """`function(0)`, `function(1)`, ... in this process and in float64, dealt out to devices.
+    """Yield `function(0)`, `function(1)`, ..., computed in float64 by a pool of threads.
+
+    The calls take turns on the devices `on`, which by default are all of this process's.
 
     XLA shares only large operations among cores. Work on pieces that fit a core's cache is up to
     twice as fast when each core has a piece of its own.
@@ -49,7 +52,7 @@ def in_threads(
         with jax.enable_x64(True), only((on[index % len(on)],)):
             return function(index)
 
-    if count == 1 or hasattr(_worker, "busy"):  # a worker that waited for the pool could block it
+    if count == 1 or hasattr(_worker, "busy"):  # a worker that waits on its own pool can deadlock
         yield from map(finished, range(count))
         return
     # Few are queued at a time, so that results do not pile up and Ctrl-C has little to wait for.
@@ -70,7 +73,10 @@ def in_threads(
 def spread(
     kernel: Callable[..., Any], shared: tuple[Any, ...], item: Item, count: int
 ) -> Iterator[Any]:
-    """`kernel(*shared, *item(i))` for each i below `count`, compiled once; items have one shape."""
+    """Yield `kernel(*shared, *item(i))` for each i below `count`, using every device and process.
+
+    The items must all have one shape, so that the kernel is compiled once.
+    """
     if len(devices()) > 1 and count > 1:
         return _sharded(kernel, shared, item, count)
     device = local_devices()[0]
@@ -99,7 +105,7 @@ def deal(function: Callable[[int], Result], count: int, inputs: Any) -> Iterator
 def _sharded(
     kernel: Callable[..., Any], shared: tuple[Any, ...], item: Item, count: int
 ) -> Iterator[Any]:
-    """An item for each device at a time, by `shard_map`."""
+    """`spread` over several devices: `shard_map` gives each of them one item at a time."""
     mesh = Mesh(devices(), ("lane",))
     if mesh.is_multi_process:
         cluster.check_same(itertools.chain((shared, count), map(item, range(count))))
@@ -122,6 +128,8 @@ def _sharded(
 
 @functools.cache
 def _mapped(kernel: Callable[..., Any], mesh: Mesh) -> Callable[..., Any]:
+    """The kernel, compiled to run one item on each device and send every result to all."""
+
     def lane(shared: tuple[Any, ...], item: tuple[Any, ...]) -> Any:
         result = kernel(*shared, *jax.tree.map(lambda leaf: leaf[0], item))
         return jax.lax.all_gather(result, "lane")

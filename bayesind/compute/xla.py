@@ -16,6 +16,8 @@ WIDE_VECTORS: dict[str, Any] = {"xla_cpu_prefer_vector_width": 512}
 FEWER_COPIES: dict[str, Any] = {"xla_cpu_copy_insertion_use_region_analysis": True}
 # XLA puts these marks on a loop that it finds small enough to compile as a single kernel.
 SINGLE_KERNEL = {"xla_cpu_small_call": "true", "inlineable": "false"}
+# XLA hands sums of over 4,096 numbers to the YNNPACK library, which a single kernel cannot call.
+NO_LIBRARY_CALLS: dict[str, Any] = {"xla_cpu_experimental_ynn_fusion_type": ""}
 
 
 def jit_kernel(function: Callable[..., Any], **options: Any) -> Callable[..., Any]:
@@ -28,8 +30,13 @@ def jit_loop(function: Callable[..., Any], **options: Any) -> Callable[..., Any]
     return jax.jit(function, compiler_options=WIDE_VECTORS | FEWER_COPIES, **options)
 
 
+def jit_around_single_kernel(function: Callable[..., Any], **options: Any) -> Callable[..., Any]:
+    """`jax.jit` for a function that calls `as_single_kernel`."""
+    return jax.jit(function, compiler_options=NO_LIBRARY_CALLS, **options)
+
+
 def as_single_kernel(function: Callable[..., Any], *arguments: Any) -> Any:
-    """Call `function` inside a `jit`, and have a CPU run the whole call as one kernel.
+    """Call `function` inside a jit, and have a CPU run the whole call as one kernel.
 
     A CPU otherwise dispatches each operation on its own, which for a loop of tiny operations takes
     longer than the arithmetic. The function must not sort: XLA cannot put that in such a kernel.

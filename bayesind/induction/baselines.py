@@ -26,7 +26,7 @@ from bayesind.tables import TableSource, fold
 __all__ = ["feature_overlap", "max_similarity", "similarity_coverage", "sum_similarity"]
 
 Members = Mapping[str, tuple[str, ...]]
-# Of rows of premises and a category for each row.
+# Scores pairs of some premises and one category, all given by their positions in `categories`.
 Score = Callable[[Int[np.ndarray, "pair premise"], Int[np.ndarray, " pair"]], np.ndarray]
 
 
@@ -45,6 +45,7 @@ class Baseline:
         return len(self.categories)
 
     def terms(self, arguments: Arguments, groups: Members) -> Float[np.ndarray, "argument term"]:
+        """The mean scores that `weights` combines: similarity, and coverage if it has a weight."""
         premises = arguments.premises.has
         targets = [arguments.conclusions.has[arguments.conclusion]]
         if len(self.weights) > 1:
@@ -73,6 +74,8 @@ class Baseline:
         return f"<Baseline over {self.n:,} categories: {listing(self.categories, 4)}>"
 
     def _mean_scores(self, premises: Sets, targets: Sets) -> Float[np.ndarray, " argument"]:
+        """The score of each row's premises, averaged over the categories in its `targets`."""
+        # Rows with equally many premises and targets make a rectangular array, scored at once.
         widths, sizes = sets.sizes(premises), sets.sizes(targets)
         means = np.empty(len(widths))
         for width in np.flatnonzero(np.bincount(widths)).tolist():
@@ -95,12 +98,13 @@ class Baseline:
         for group in sorted(folded, key=lambda group: len(folded[group])):
             mask = sets.from_integers([sum(bits.get(name, 0) for name in folded[group])], self.n)
             if (holds := pending & ~(named & ~mask).any(axis=1)).any():
-                vocabulary.meaning(group)  # a group in use may have no unknown member
+                vocabulary.meaning(group)  # this raises if the group has an unknown member
                 smallest[holds], pending = mask, pending & ~holds
         return smallest
 
 
 def _combining(similarity: SimilaritySource, combine: np.ufunc, weights: AnyArray) -> Baseline:
+    """The baseline that reduces the premises' similarities to a category with `combine`."""
     categories, values = read_similarity(similarity, symmetric=False)
     return Baseline(categories, lambda p, c: combine.reduce(values[p.T, c[None, :]]), weights)
 

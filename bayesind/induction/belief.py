@@ -62,6 +62,7 @@ class Belief:
             return self.categories.to_frame()
 
     def _frame(self, listing: Listing) -> pd.DataFrame:
+        """The rows of Heit's table for these hypotheses."""
         members, log_prior = listing
         names = np.array(self._prior.categories, object)
         likelihood = log_likelihood(sets.pack(members), len(names), self._premises, self._theta)

@@ -1,5 +1,6 @@
 """From named arguments to a table of strengths."""
 
+import functools
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
@@ -29,6 +30,7 @@ Parts = list[tuple[Any, np.ndarray]]
 OK, IMPOSSIBLE, UNRESOLVED = np.arange(3, dtype=np.int8)
 STATUSES = pa.array(["ok", "impossible", "unresolved"], pa.large_string())
 TEXT = pd.StringDtype("pyarrow", np.nan)
+_header = functools.cache(pd.Index)
 
 
 @on_device
@@ -130,10 +132,10 @@ def _parsed(
 def _beside_input(given: ArgumentText | Arguments, results: dict[str, Any]) -> pd.DataFrame:
     """The input's columns and then the results. An input column of the same name gains `_input`."""
     if isinstance(given, Arguments):
-        return pd.DataFrame(results, copy=False)
+        return _frame(results)
     if given.table is None:
         text = {"premises": _text(given.premises), "conclusion": _text(given.conclusions)}
-        return pd.DataFrame(text | results, copy=False)
+        return _frame(text | results)
     frame = given.table.frame(as_written=given.columns)
     taken = {fold(name) for name in [*frame.columns, *results]}
     renamed = {}
@@ -144,6 +146,14 @@ def _beside_input(given: ArgumentText | Arguments, results: dict[str, Any]) -> p
                 renamed[column] += "_input"
             taken.add(fold(renamed[column]))
     return frame.rename(columns=renamed).assign(**results)
+
+
+def _frame(columns: dict[str, Any]) -> pd.DataFrame:
+    """`pd.DataFrame(columns)`, without building and hashing the same header at every call."""
+    rows = pd.RangeIndex(len(columns["strength"]))
+    frame = pd.DataFrame(dict(enumerate(columns.values())), rows, copy=False)
+    frame.columns = _header(tuple(columns)).view()
+    return frame
 
 
 def _text(strings: pa.Array) -> pd.arrays.ArrowStringArray:

@@ -1,4 +1,7 @@
-"""Checks of a constructor's numbers, which let traced values through."""
+"""Checking the numbers that a prior's constructor is given.
+
+Under `jit`, `vmap` or `grad` a number is a tracer with no value yet, so it passes unchecked.
+"""
 
 import functools
 import inspect
@@ -34,7 +37,7 @@ Real = Annotated[float, Bounds()]
 Rate = Annotated[float, Bounds(0)]
 Probability = Annotated[float, Bounds(0, 1)]
 Noise = Annotated[float, Bounds(0, 0.5)]
-# In the order of the names that they go with, or by name.
+# One number for each name: a list in the order of the names, or a mapping from them.
 Numbers = Sequence[float] | Mapping[str, float] | np.ndarray | jax.Array
 
 
@@ -50,6 +53,7 @@ def is_traced(name: str, value: Any) -> bool:
 
 
 def number(name: str, value: Any, bounds: Bounds) -> Scalar:
+    """The parameter `name` as a float within its bounds, unless it is traced."""
     if is_traced(name, value):
         return value
     if isinstance(value, np.ndarray | jax.Array) and value.ndim == 0:
@@ -113,7 +117,10 @@ def log_weights_of(name: str, values: Any, names: Sequence[str]) -> Float[AnyArr
 
 
 def log(values: Float[ArrayLike, "*shape"]) -> Float[Any, "*shape"]:
-    """Concrete values stay with NumPy, which compiles nothing and keeps denormals."""
+    """The log, which is -inf at 0, of concrete or traced values.
+
+    Concrete values go to NumPy, which needs no compilation and does not flush denormals to zero.
+    """
     if isinstance(values, jax.Array):
         return safe_log(values)
     with np.errstate(divide="ignore"):
@@ -121,6 +128,7 @@ def log(values: Float[ArrayLike, "*shape"]) -> Float[Any, "*shape"]:
 
 
 def _in_order(name: str, values: Mapping[Any, Any], names: Sequence[str]) -> list[Any]:
+    """The values of a mapping in the order of `names`, which must be exactly its keys."""
     check_distinct(list(values), name)
     by_name, known = {fold(key): value for key, value in values.items()}, set(map(fold, names))
     for key in values:

@@ -50,10 +50,8 @@ class Table:
     def place(self, position: int, column: Hashable | None = None) -> str:
         """Where a row, counted from 0, or one of its cells is, for the start of a message."""
         label = self.cells.index[position]
-        row = f"{self.source}, row {label!r}" if isinstance(label, str) else None
-        return (row or f"{self.source}, row {label}") + (
-            "" if column is None else f", column {str(column)!r}"
-        )
+        row = f"{self.source}, row {repr(label) if isinstance(label, str) else label}"
+        return row if column is None else f"{row}, column {str(column)!r}"
 
     def find(self, name: object) -> Hashable | None:
         """The column with this name, whatever its letter case, if there is one."""
@@ -136,9 +134,8 @@ class Table:
         if numbered and (first == "" or not self.holds_numbers(first)):
             return self.names(first), self.without(first)
         plain = self.row_ids is None if self.from_file else index.equals(pd.RangeIndex(len(cells)))
-        return [
-            str(label).strip() for label in (range(1, len(cells) + 1) if plain else index)
-        ], self
+        labels = range(1, len(cells) + 1) if plain else index
+        return [str(label).strip() for label in labels], self
 
     def without(self, *columns: Hashable) -> "Table":
         return replace(self, cells=self.cells.drop(columns=list(columns)))
@@ -155,11 +152,13 @@ class Table:
         return pd.DataFrame(ids | typed, index=self.cells.index).reset_index(drop=True)
 
     def holds_numbers(self, column: Hashable) -> bool:
+        """Whether every cell reads as a number. Leading zeros, as in 007, mark names."""
         text = self.text(column).str.lower().str.replace(",", ".")
         readable = text.str.fullmatch(NUMBER) | text.isin([*TRUTH_WORDS, *MISSING_WORDS])
         return bool(readable.all()) and not text.str.match("0[0-9]").any()
 
     def _typed(self, column: Hashable) -> pd.Series:
+        """A column of a file as numbers or booleans if that loses nothing, and else as text."""
         cells = self.cells[column]
         if not isinstance(cells.dtype, pd.StringDtype) or not cells.str.strip().any():
             return cells
@@ -175,7 +174,7 @@ class Table:
             values = pd.Series(self.numbers([column], missing=True)[:, 0], index=cells.index)
         except InputError:
             return cells
-        if values.nunique(dropna=False) < cells.nunique():  # items 1.1 and 1.10
+        if values.nunique(dropna=False) < cells.nunique():  # items 1.1 and 1.10 would become one
             return cells
         return values.astype(np.int64) if cells.str.fullmatch("-?[0-9]+").all() else values
 
@@ -190,9 +189,8 @@ class Table:
                 where = self.place(row, block.columns[column])
                 raise InputError(f"{where}: {written.iloc[found[0]]!r} {problem}")
 
-        commas = text.str.contains(",", regex=False) & text.str.replace(",", ".").str.fullmatch(
-            NUMBER
-        )
+        pointed = text.str.replace(",", ".")
+        commas = (pointed != text) & pointed.str.fullmatch(NUMBER)
         if commas.any():
             thousands = text[commas].str.fullmatch("[-+]?[1-9][0-9]{0,2},[0-9]{3}").all()
             if (thousands and self.separator != ";") or text.str.contains(".", regex=False).any():
@@ -201,20 +199,19 @@ class Table:
                     "may hold a decimal comma or a thousands separator. "
                     "Write every number with a decimal point and no thousands separator.",
                 )
-            text = text.str.replace(",", ".")
+            text = pointed
         numeric = text.str.fullmatch(NUMBER)
         if not numeric.all():
             words = text[~numeric].map(TRUTH_WORDS | dict.fromkeys(MISSING_WORDS, "nan"))
             text = text.where(numeric, words)
-            refuse(
-                text.isna(),
-                "is not a number. Correct the cell, convert the column, or leave it out.",
-            )
+            remedy = "Correct the cell, convert the column, or leave it out."
+            refuse(text.isna(), f"is not a number. {remedy}")
         values = text.astype("float64[pyarrow]").to_numpy(dtype=np.float64, na_value=np.nan)
         return values.reshape(block.shape[::-1]).T
 
 
 def _counts_up(ids: pd.Series) -> bool:
+    """Whether these are just the rows' numbers, from 0 or from 1."""
     return any(ids.tolist() == list(map(str, range(i, len(ids) + i))) for i in (0, 1))
 
 

@@ -57,6 +57,7 @@ def unguard(cells: pd.Series) -> pd.Series:
 
 
 def _guard(cells: pd.Series) -> pd.Series:
+    """Put an apostrophe before text that a spreadsheet would run as a formula."""
     if not isinstance(cells.dtype, pd.StringDtype):
         return cells
     formulas = cells.str.match(FORMULA, na=False)
@@ -64,7 +65,7 @@ def _guard(cells: pd.Series) -> pd.Series:
 
 
 def _flat(frame: pd.DataFrame) -> pd.DataFrame:
-    """A named index as columns, and whatever is not a number or a date as text."""
+    """The frame with any named index as columns, and all but numbers and dates as text."""
     if any(name is not None for name in frame.index.names):
         frame = frame.reset_index(allow_duplicates=True)
     frame = frame.set_axis(frame.columns.map(str).astype("str"), axis=1).infer_objects()

@@ -1,4 +1,4 @@
-"""Arguments in bulk."""
+"""Generating arguments in bulk: all those of a given length, or a random sample of them."""
 
 import itertools
 import math
@@ -20,7 +20,8 @@ from bayesind.tables import Table
 MOST_ARGUMENTS = 10_000_000
 MOST_ITEMS = 200_000_000
 
-# Positive premises, negative premises, and last the conclusion. Groups follow the categories.
+# A row holds the numbers of its positive premises, its negative premises, and last its conclusion.
+# The categories are numbered from 0 to n - 1, and the groups from n up.
 Choices = Int[np.ndarray, "argument item"]
 
 
@@ -58,7 +59,7 @@ def generate_arguments(
     words = pa.array([*names, *groups, *(f"not {name}" for name in names)], pa.large_string())
     frames = []
     for k, total, share in zip(counts, totals, wanted, strict=True):
-        if total <= 4 * share:
+        if total <= 4 * share:  # drawing this many at random would mostly give repeats
             choices = _every(n, k, negatives, len(groups))
             choices = choices if size is None else rng.permutation(choices)[:share]
         else:
@@ -73,7 +74,7 @@ def generate_arguments(
 
 
 def _shares(totals: list[int], size: int | None, items: int, rng: np.random.Generator) -> list[int]:
-    """How many arguments to take of each length."""
+    """How many arguments to take of each length, when there are `totals` of each to choose from."""
     total, most = sum(totals), min(MOST_ARGUMENTS, MOST_ITEMS // items)
     if size is None:
         if total > most:
@@ -86,14 +87,15 @@ def _shares(totals: list[int], size: int | None, items: int, rng: np.random.Gene
         )
     if total < 10**9:
         return rng.multivariate_hypergeometric(totals, size).tolist()
-    drawn = np.minimum(
-        rng.multinomial(size, [t / total for t in totals]), [min(t, size) for t in totals]
-    )
+    # NumPy cannot draw without replacement from so many, but then a multinomial is as good.
+    drawn = rng.multinomial(size, [t / total for t in totals])
+    drawn = np.minimum(drawn, [min(t, size) for t in totals])
     drawn[totals.index(max(totals))] += size - drawn.sum()
     return drawn.tolist()
 
 
 def _every(n: int, positives: int, negatives: int, groups: int) -> Choices:
+    """Every argument with this many positive and negative premises, in lexicographic order."""
     choices = np.empty((1, 0), np.int32)
     for pool, count in ((n, positives), (n, negatives), (n + groups, 1)):
         if not count:
@@ -110,11 +112,12 @@ def _every(n: int, positives: int, negatives: int, groups: int) -> Choices:
 def _random(
     n: int, positives: int, negatives: int, groups: int, size: int, rng: np.random.Generator
 ) -> Choices:
+    """`size` different arguments, drawn uniformly. Repeats are dropped and drawn again."""
     named = positives + negatives
     choices = np.empty((0, named + 1), np.int32)
     while len(choices) < size:
         count = 2 * (size - len(choices)) + 16
-        if named**2 < n:  # repeats are then rare enough to throw away
+        if named**2 < n:  # few rows then name a category twice, so those are just dropped
             drawn = rng.integers(n, size=(count, named), dtype=np.int32)
             drawn = drawn[(np.diff(np.sort(drawn, axis=1), axis=1) > 0).all(axis=1)]
         else:
@@ -122,6 +125,7 @@ def _random(
             rows = (np.tile(np.arange(n, dtype=np.int32), (piece, 1)) for piece in pieces)
             drawn = np.vstack([rng.permuted(row, axis=1)[:, :named].copy() for row in rows])
         conclusion = rng.integers(n - named + groups, size=len(drawn), dtype=np.int32)
+        # Skip over the premises, so that the conclusion is uniform among what is left.
         for taken in np.sort(drawn, axis=1).T:
             conclusion += conclusion >= taken
         parts = np.sort(drawn[:, :positives]), np.sort(drawn[:, positives:]), conclusion[:, None]

@@ -1,4 +1,4 @@
-"""Arguments as arrays."""
+"""Looking up the names in arguments, which turns their text into bitmasks."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
@@ -41,13 +41,15 @@ class Arguments:
     conclusions: Queries
     """Each different conclusion once. For a group, `has` is its members."""
     forms: Int[np.ndarray, " conclusion"]
+    """The `Form` of each of `conclusions`."""
     conclusion: Int[np.ndarray, " argument"]
+    """Each argument's position in `conclusions`."""
 
     @classmethod
     def parse(
         cls, categories: Iterable[str], arguments: ArgumentSource, groups: Groups | None = None
     ) -> "Arguments":
-        """From anything that `evaluate` takes, to be evaluated many times."""
+        """Parse anything that `evaluate` takes, once, so that it can be evaluated many times."""
         vocabulary = Vocabulary(sets.check_categories(categories), read_groups(groups))
         return parse(read_arguments(arguments), vocabulary)
 
@@ -87,7 +89,7 @@ class Arguments:
         return f"<{len(self):,} arguments over {len(self.categories):,} categories>"
 
     def over(self, categories: tuple[str, ...]) -> "Arguments":
-        """The same arguments, with the bits of a prior that has these categories."""
+        """The same arguments, with their bits rearranged for a prior that has these categories."""
         if categories == self.categories:
             return self
         index = {fold(name): position for position, name in enumerate(categories)}
@@ -95,11 +97,11 @@ class Arguments:
             if fold(name) not in index:
                 raise InputError(f"The prior has no category {name!r}. {suggestion(name, index)}")
 
+        positions = [index[fold(name)] for name in self.categories]
+
         def move(old: sets.Sets) -> UInt64[AnyArray, "set new_word"]:
             new = np.zeros((len(old), len(categories)), bool)
-            new[:, [index[fold(name)] for name in self.categories]] = sets.unpack(
-                old, len(self.categories)
-            )
+            new[:, positions] = sets.unpack(old, len(positions))
             return sets.pack(new)
 
         premises, conclusions = (
@@ -122,6 +124,8 @@ def parse(text: ArgumentText, vocabulary: Vocabulary) -> Arguments:
 
 
 def parse_premises(text: pa.Array, vocabulary: Vocabulary, place: Callable[[int], str]) -> Queries:
+    """A query for each string of premises. `place` says where a row is, for a message."""
+
     def premise(item: str) -> Meaning:
         meaning = vocabulary.meaning(item)
         if meaning.form == Form.SOME:
@@ -131,7 +135,7 @@ def parse_premises(text: pa.Array, vocabulary: Vocabulary, place: Callable[[int]
     def place_item(item: int) -> str:
         return place(int(np.searchsorted(offsets, item, side="right")) - 1)
 
-    if not vocabulary.has_commas:  # then splitting at commas need not wait for an unknown name
+    if not vocabulary.has_commas:  # no name holds a comma, so every comma separates two items
         text = pc.replace_substring(text, ",", ";")
     lists = pc.split_pattern(text, ";")
     offsets = lists.offsets.to_numpy()
@@ -154,7 +158,10 @@ def _interpret(
     vocabulary: Vocabulary,
     place: Callable[[int], str],
 ) -> tuple[np.ndarray, np.ndarray, Queries]:
-    """Read each different string once: which one each is, and their forms and constraints."""
+    """Work out the meaning of each different string, once however often it occurs.
+
+    The result is each string's position among the different ones, and their forms and queries.
+    """
     encoded = text.dictionary_encode()
     index = encoded.indices.to_numpy()
     meanings: list[Meaning] = []
@@ -168,14 +175,12 @@ def _interpret(
     return index, np.array(forms, int), Queries.of(*packed, np.array(draws, np.int32))
 
 
-def _unions(
-    items: sets.Sets, index: np.ndarray, offsets: np.ndarray
-) -> UInt64[np.ndarray, "row word"]:
+def _unions(items: sets.Sets, index: np.ndarray, offsets: np.ndarray) -> UInt64[np.ndarray, "..."]:
     """For each row, the union of the items `index[offsets[row] : offsets[row + 1]]`."""
     if items.shape[1] == 1:
         return np.bitwise_or.reduceat(items[:, 0][index], offsets[:-1])[:, None]
     unions = np.zeros((len(offsets) - 1, items.shape[1]), np.uint64)
-    # Only the words that an item touches are visited: for a single category, one.
+    # Only the nonzero words of an item are visited, and a single category has just one.
     item, word = np.nonzero(items)
     counts = np.bincount(item, minlength=len(items))
     use, entry = sets.expand(counts, index)

@@ -23,6 +23,8 @@ MOST_ARGUMENTS = 20_000_000
 
 @dataclass(frozen=True)
 class ArgumentText:
+    """Arguments as they were written, split into the text of their premises and conclusions."""
+
     premises: pa.Array
     conclusions: pa.Array
     place: Callable[[int], str]
@@ -46,6 +48,7 @@ ArgumentSource: TypeAlias = Iterable[str] | TableSource | ArgumentText
 
 
 def read_arguments(source: ArgumentSource) -> ArgumentText:
+    """Read one argument, a list of them, a text file with one on each line, or a table."""
     if isinstance(source, ArgumentText):
         return source
     if isinstance(source, str) and "->" in source and not os.path.isfile(source):  # noqa: PTH113
@@ -94,7 +97,7 @@ def _from_lines(
 
 
 def _broken(line: str) -> bool:
-    """Whether it holds half of a surrogate pair, which has no UTF-8 form."""
+    """Whether the line holds half of a surrogate pair, which has no UTF-8 form."""
     return bool(re.search("[\ud800-\udfff]", line))
 
 

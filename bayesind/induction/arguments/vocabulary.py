@@ -16,14 +16,20 @@ MAYBE_NA = "\0NA"
 
 
 class Form(IntEnum):
+    """What sort of statement an item is."""
+
     NOTHING = 0
     PLAIN = 1
+    """Certain categories have the property, and certain others lack it."""
     GROUP = 2
-    """Every member; as a whole conclusion, `general` says how it is read."""
+    """Every member of a group has it. If that is a whole conclusion, `general` applies."""
     SOME = 3
+    """At least one member of a group has it."""
 
 
 class Meaning(NamedTuple):
+    """An item as bitmasks. `draws` counts its positive premises about single categories."""
+
     form: Form
     has: int = 0
     lacks: int = 0
@@ -65,7 +71,7 @@ class Vocabulary:
                 raise InputError(f"groups: {name!r} is also a category. Rename the group.")
 
     def meaning(self, item: str) -> Meaning:
-        """Of an item or several. Raises an `InputError` that the caller should give a place."""
+        """The meaning of one item or of several. The caller must add the place to any error."""
         if item in self._index:
             return Meaning(Form.PLAIN, 1 << self._index[item], 0, 1)
         if item == MAYBE_NA:
@@ -104,7 +110,11 @@ class Vocabulary:
         return Meaning(Form.SOME if word == "some" else Form.GROUP, has=self._mask(name))
 
     def _mask(self, group: str) -> int:
-        """Checked on first use, so that one set of groups can serve priors over several domains."""
+        """A group's members as a bitmask.
+
+        They are checked only when the group is first used, so that one set of groups can serve
+        priors over different categories.
+        """
         if group not in self._masks:
             for member in self._groups[group]:
                 if fold(member) not in self._index:
@@ -118,6 +128,7 @@ class Vocabulary:
 
 
 def conjunction(items: list[Meaning]) -> Meaning:
+    """The meaning of several items that all hold."""
     items = [item for item in items if item.form != Form.NOTHING]
     if len(items) <= 1:
         return items[0] if items else Meaning(Form.NOTHING)
@@ -133,5 +144,5 @@ MISPLACED_SOME = "'some' can only be a whole conclusion. Name the members that h
 
 @functools.lru_cache(maxsize=16)
 def _index(categories: tuple[str, ...]) -> dict[str, int]:
-    """Names both as written and folded, since most arguments use them as written."""
+    """Each name's position, under its folded form and also as written, which spares folding."""
     return {form: i for i, name in enumerate(categories) for form in (name, fold(name))}

@@ -30,7 +30,7 @@ __all__ = [
     "similarity_from_features",
 ]
 
-# A DataFrame cannot hold traced numbers.
+# A result is a DataFrame unless its numbers are traced, which a DataFrame cannot hold.
 Square: TypeAlias = pd.DataFrame | Similarity
 
 MEASURES = ("correlation", "cosine", "jaccard")
@@ -97,8 +97,8 @@ def covariance_from_tree(newick: FilePath, root_variance: Rate = 0.0) -> Square:
     parent, depth = topology.ancestors[0], np.zeros(len(lengths))
     for node in range(ROOT + 1, len(lengths)):
         depth[node] = depth[parent[node]] + lengths[node]
-    # In preorder, a leaf meets the next at the parent of the node that follows it; and two leaves
-    # meet at the highest of the meetings between them.
+    # In preorder, the lowest common ancestor of a leaf and the next leaf is the parent of the node
+    # that follows the first. That of any two leaves is the highest of those between them.
     leaves = np.sort(topology.leaf)
     meetings = depth[parent[leaves[:-1] + 1]]
     shared = np.diag(depth[leaves])
@@ -126,12 +126,8 @@ def covariance_from_coordinates(coordinates: TableSource, scale: Scale = 1.0) ->
 
 
 def _check_size(categories: tuple[str, ...]) -> None:
-    check_size(
-        len(categories),
-        MOST_CATEGORIES,
-        "The input",
-        "Use fewer, or give a `features` or `tree` prior its own input.",
-    )
+    remedy = "Use fewer, or give a `features` or `tree` prior its own input."
+    check_size(len(categories), MOST_CATEGORIES, "The input", remedy)
 
 
 def _square(categories: tuple[str, ...], values: Float[AnyArray, "category category"]) -> Square:

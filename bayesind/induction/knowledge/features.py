@@ -18,6 +18,7 @@ class Features(NamedTuple):
 
 
 def read_features(source: TableSource, name: str = "features", bounded: bool = True) -> Features:
+    """Read the table, whose values must lie from 0 to 1 if `bounded`. Messages call it `name`."""
     table = open_table(source, name)
     rows, body = table.labelled()
     if body.cells.empty:

@@ -1,4 +1,4 @@
-"""The tree that average linkage finds in a table of similarities."""
+"""The tree that average linkage (UPGMA; Sokal & Michener 1958) finds in a table of similarities."""
 
 from typing import NamedTuple
 

@@ -16,7 +16,7 @@ from bayesind.induction.spaces.tree.topology import Topology, arrange
 from bayesind.tables.files import FilePath, read_text
 
 EXAMPLE = "A tree looks like ((cow:0.2,horse:0.2):0.5,'polar bear':0.7);"
-# The parser skips what it does not understand, and of two words in a name keeps the second.
+# Biopython's parser skips what it does not understand, so the text is checked against these first.
 QUOTED_OR_COMMENT = re.compile(r"(?:'[^']*')+|\[[^\]]*\]")
 NODE = r"(?:[^\s()\[\]':;,]+\s*)?(?:: ?[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?\s*)?"
 WELL_FORMED = re.compile(rf"(?:[(\s]*+{NODE}(?:\)\s*{NODE})*+(?:,|;\s*$|$))*+")
@@ -26,6 +26,7 @@ class Phylogeny(NamedTuple):
     categories: tuple[str, ...]
     topology: Topology
     lengths: Float[np.ndarray, " node"]
+    """The length of the branch above each node."""
 
 
 def is_newick(source: object) -> bool:

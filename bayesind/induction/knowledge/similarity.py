@@ -22,7 +22,7 @@ class Similarity(NamedTuple):
     values: Float[AnyArray, "category category"]
 
     def distances(self) -> Float[np.ndarray, "category category"]:
-        """max(S) - S, in units of its mean over pairs of different categories; 0 to itself."""
+        """The distances max(S) - S, with 0 on the diagonal and a mean of 1 off it."""
         distances, n = np.asarray(self.values.max() - self.values), len(self.categories)
         others = self.values[~np.eye(n, dtype=bool)]
         if n > 1 and self.values.diagonal().max() < others.min():
@@ -44,9 +44,10 @@ def read_similarity(
     symmetric: bool = True,
     traceable: bool = False,
 ) -> Similarity:
-    """A missing entry is taken from its mirror image.
+    """Read a square, a triangle or a list of pairs into a full matrix.
 
-    A missing diagonal is 1, or the largest entry if that is more.
+    A missing entry is taken from its mirror image. A missing diagonal is 1, or the largest entry if
+    that is more.
     """
     if isinstance(source, Similarity):
         if not traceable:

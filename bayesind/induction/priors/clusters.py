@@ -12,6 +12,8 @@ from bayesind.induction.knowledge.similarity import SimilaritySource
 from bayesind.induction.parameters import Bounds, constructor, log
 from bayesind.induction.spaces import Hypotheses
 
+PerNode = Int[np.ndarray, " node"]
+
 MOST_WORDS = 2**24
 
 
@@ -34,8 +36,9 @@ def clusters(
     n = len(tree.categories)
     unions = min(check_integer("unions", unions, 1), n)
     members, start, end, right_sibling = _layout(tree)
-    # The fewest clusters that make up a set are disjoint, and no two are siblings. Taking them
-    # from left to right lists every set once.
+    # A set is made of the fewest clusters when they are disjoint and no two are siblings. So each
+    # round extends every union by each cluster to the right of its last one, except that one's
+    # sibling. This lists every set exactly once.
     by_start = np.argsort(start, kind="stable")
     first_after = np.searchsorted(start[by_start], end)
     last, levels = np.arange(len(members)), [members]
@@ -55,10 +58,8 @@ def clusters(
     return Hypotheses(tree.categories, np.concatenate(levels), -needed * log(phi))
 
 
-def _layout(
-    tree: Dendrogram,
-) -> tuple[sets.Sets, Int[np.ndarray, " node"], Int[np.ndarray, " node"], Int[np.ndarray, " node"]]:
-    """Each node's members, the run of leaves that it spans, and its right sibling or -1."""
+def _layout(tree: Dendrogram) -> tuple[sets.Sets, PerNode, PerNode, PerNode]:
+    """Each node's members, where its leaves start and end in order, and its right sibling or -1."""
     n = len(tree.categories)
     members = np.resize(sets.singletons(np.arange(n), n), (2 * n - 1, sets.word_count(n)))
     for node, (left, right) in enumerate(tree.merges, n):

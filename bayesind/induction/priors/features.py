@@ -41,6 +41,7 @@ def noisy_features(
     log_weights: Float[AnyArray, " feature"],
     noise: Scalar,
 ) -> Space:
+    """Certain features are a list of hypotheses, and uncertain ones a mixture of components."""
     if not is_traced("noise", noise) and noise == 0 and np.isin(values, (0, 1)).all():
         return Hypotheses(categories, sets.pack(values.T == 1), log_weights)
     log_lacks, log_has = (log(noise + (1 - 2 * noise) * value) for value in (1 - values, values))

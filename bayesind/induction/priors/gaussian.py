@@ -20,7 +20,9 @@ from bayesind.numerics.arrays import AnyArray
 MOST_CATEGORIES = 2000
 MOST_ENTRIES = 2**28
 ROUNDING = 1e-9
+# How much of the smallest eigenvalue `_smoothed` turns into independent noise.
 SMOOTHED_SHARE = 0.9
+# A smoothed draw costs about as much as this many plain ones.
 SAMPLES_PER_SMOOTHED = 64
 
 
@@ -85,7 +87,7 @@ def _smoothed(
     cuts: Float[AnyArray, " category"],
     normals: Float[np.ndarray, "sample category"],
 ) -> Components:
-    """The same distribution in a form that has gradients, which counting samples has not.
+    """The same distribution in a differentiable form. A count of samples has no gradient.
 
     f is a draw g plus independent noise of variance v, so P(h_i | g) = Phi((g_i - cut) / sqrt(v)).
     """

@@ -37,17 +37,17 @@ def neighbourhoods(
             others, which is 1 minus the correlation of their rows. The rest is max(S) - S.
     """
     read = read_similarity(similarity)
-    check_size(
-        len(read.categories), MOST_CATEGORIES, "similarity", "Use fewer, or `tree_from_similarity`."
-    )
+    n = len(read.categories)
+    check_size(n, MOST_CATEGORIES, "similarity", "Use fewer, or `tree_from_similarity`.")
     xp = jnp if is_traced("parameters", (scale, background, profile)) else np
     fading = -((1 - profile) * read.distances() + profile * _profile_distances(read)) / scale
     log_lacks = log((1 - background) * -xp.expm1(fading))
     log_has = xp.logaddexp(log(background), log(1 - background) + fading)
-    return Components(read.categories, np.zeros(len(read.categories)), log_lacks, log_has)
+    return Components(read.categories, np.zeros(n), log_lacks, log_has)
 
 
 def _profile_distances(similarity: Similarity) -> Float[np.ndarray, "category category"]:
+    """Distances from the correlations between the rows of the similarity matrix."""
     rows = similarity.values - similarity.values[:, :1]  # a constant row is then exactly 0
     rows -= rows.mean(axis=1, keepdims=True)
     lengths = np.linalg.norm(rows, axis=1, keepdims=True)

@@ -15,6 +15,8 @@ from bayesind.induction.spaces.table.stored import MOST_STORED, StoredTable
 
 @runtime_checkable
 class Overhypothesis(Protocol):
+    """What this prior needs of a fit. It is a protocol so that the two models stay apart."""
+
     def log_set_probabilities(
         self, size: int, value: Hashable, dimension: Hashable | None = None
     ) -> Float[np.ndarray, " members"]: ...

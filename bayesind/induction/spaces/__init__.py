@@ -14,16 +14,6 @@ from bayesind.induction.spaces.hypotheses import Hypotheses, Sampled
 from bayesind.induction.spaces.mix import Mix
 from bayesind.induction.spaces.space import Space
 from bayesind.induction.spaces.table.space import TableSpace
-from bayesind.induction.spaces.table.stored import StoredTable
 from bayesind.induction.spaces.tree.space import Tree
 
-__all__ = [
-    "Components",
-    "Hypotheses",
-    "Mix",
-    "Sampled",
-    "Space",
-    "StoredTable",
-    "TableSpace",
-    "Tree",
-]
+__all__ = ["Components", "Hypotheses", "Mix", "Sampled", "Space", "TableSpace", "Tree"]

@@ -4,17 +4,17 @@ Given a component, a query's probability is a product over the categories that i
 that is one matrix product for a whole batch.
 """
 
-from dataclasses import dataclass
 from typing import ClassVar
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Bool, Float, Int
+from jaxtyping import Array, Float
 
 from bayesind.induction import sets
 from bayesind.induction.sets import Sets
-from bayesind.induction.spaces.factorised import Factorised, PerTilt
+from bayesind.induction.spaces.factorised import Factorised, Named, NamedHas, PerTilt
+from bayesind.induction.spaces.space import Marginals, pytree
 from bayesind.induction.spaces.tilts import Tilts
 from bayesind.numerics.arithmetic import Arithmetic
 from bayesind.numerics.arrays import AnyArray
@@ -27,8 +27,7 @@ NEVER = -1e250
 Tilted = tuple[Float[Array, "*tilt component"], Float[Array, "2 category *tilt component"]]
 
 
-@jax.tree_util.register_dataclass
-@dataclass(frozen=True, eq=False, repr=False)
+@pytree
 class Components(Factorised):
     log_weights: Float[AnyArray, " component"]
     """They need not be normalised."""
@@ -50,7 +49,7 @@ class Components(Factorised):
         return jax.vmap(self._tilt, out_axes=(0, 2))(jnp.zeros(1) if tilts is None else tilts)
 
     def tilted_log_mass(
-        self, has: Sets, lacks: Sets, tilts: Tilts, arithmetic: Arithmetic
+        self, arithmetic: Arithmetic, tilts: Tilts, has: Sets, lacks: Sets
     ) -> PerTilt:
         def log_mass(tilt: Array) -> Array:
             return log_sum(self._log_joint(has, lacks, self._tilt(tilt)), axis=1)
@@ -58,8 +57,8 @@ class Components(Factorised):
         return jax.lax.map(log_mass, tilts).T
 
     def tilted_marginals(
-        self, has: Sets, lacks: Sets, tilts: Tilts, log_weights: PerTilt, arithmetic: Arithmetic
-    ) -> Float[Array, "query category"]:
+        self, arithmetic: Arithmetic, tilts: Tilts, has: Sets, lacks: Sets, log_weights: PerTilt
+    ) -> Marginals:
         known, absent = (sets.contains(some, np.arange(self.n)) for some in (has, lacks))
 
         def add_tilt(total: Array, step: tuple[AnyArray, Array]) -> tuple[Array, None]:
@@ -71,9 +70,7 @@ class Components(Factorised):
         total = jax.lax.scan(add_tilt, jnp.zeros(known.shape), (tilts, log_weights.T))[0]
         return jnp.where(absent, 0.0, total)
 
-    def named_log_mass(
-        self, tilted: Tilted, named: Int[Array, "query slot"], has: Bool[Array, "query slot"]
-    ) -> PerTilt:
+    def named_log_mass(self, tilted: Tilted, named: Named, has: NamedHas) -> PerTilt:
         log_weights, log_states = tilted
         joint = log_weights[None]
         for category, state in zip(named.T, has.T.astype(np.int32), strict=True):

@@ -8,7 +8,6 @@ each tilt (see `tilts.py`), and this class combines them.
 import functools
 from abc import abstractmethod
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import jax
@@ -21,7 +20,7 @@ from bayesind.compute.batching import in_batches
 from bayesind.induction import sets
 from bayesind.induction.queries import Queries
 from bayesind.induction.sets import Sets
-from bayesind.induction.spaces.space import SMALLEST_MARGINAL, Route, Space
+from bayesind.induction.spaces.space import SMALLEST_MARGINAL, Marginals, Route, Space
 from bayesind.induction.spaces.table.stored import StoredTable, tabulate
 from bayesind.induction.spaces.tilts import Tilts, tilt_batches, tilt_log_weights, tilts_for
 from bayesind.numerics.accuracy import Estimate, first_accurate, is_accurate
@@ -30,6 +29,9 @@ from bayesind.numerics.arrays import Scalar
 from bayesind.numerics.logs import log_sum
 
 PerTilt = Float[Array, "query tilt"]
+# The categories that each query names, padded with -1, and whether it says that each has it.
+Named = Int[Array, "query slot"]
+NamedHas = Bool[Array, "query slot"]
 
 # The lists of the categories that queries name are padded to one of these lengths.
 WIDTHS = (4, 8, 32)
@@ -37,7 +39,6 @@ WIDTHS = (4, 8, 32)
 MOST_TILTS = 16
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Factorised(Space):
     arithmetics: ClassVar[tuple[Arithmetic, ...]] = (LOGARITHMIC,)
     """The arithmetics in which it can visit every category, fastest first."""
@@ -46,14 +47,14 @@ class Factorised(Space):
 
     @abstractmethod
     def tilted_log_mass(
-        self, has: Sets, lacks: Sets, tilts: Tilts, arithmetic: Arithmetic
+        self, arithmetic: Arithmetic, tilts: Tilts, has: Sets, lacks: Sets
     ) -> PerTilt:
         """The log of the sum of P(h) exp(-t |h|) over the h that agree with each query."""
 
     @abstractmethod
     def tilted_marginals(
-        self, has: Sets, lacks: Sets, tilts: Tilts, log_weights: PerTilt, arithmetic: Arithmetic
-    ) -> Float[Array, "query category"]:
+        self, arithmetic: Arithmetic, tilts: Tilts, has: Sets, lacks: Sets, log_weights: PerTilt
+    ) -> Marginals:
         """Those sums over the h that also hold each category, weighted and added over the tilts."""
 
     @abstractmethod
@@ -61,10 +62,8 @@ class Factorised(Space):
         """What `named_log_mass` needs that is the same for every query. None means t = 0 alone."""
 
     @abstractmethod
-    def named_log_mass(
-        self, tilted: Any, named: Int[Array, "query slot"], has: Bool[Array, "query slot"]
-    ) -> PerTilt:
-        """`tilted_log_mass`, in logs, from the categories that each query names (or -1)."""
+    def named_log_mass(self, tilted: Any, named: Named, has: NamedHas) -> PerTilt:
+        """`tilted_log_mass`, in logs, from only the categories that each query names."""
 
     @abstractmethod
     def entries(self, width: int | None) -> int:
@@ -79,20 +78,18 @@ class Factorised(Space):
         tilts, weights = self._all_tilts(queries, theta)
         return _log_mass(self, LOGARITHMIC, tilts, queries.has, queries.lacks, weights)
 
-    def marginals(self, queries: Queries, theta: Scalar) -> Float[Array, "query category"]:
+    def marginals(self, queries: Queries, theta: Scalar) -> Marginals:
         tilts, weights = self._all_tilts(queries, theta)
         log_mass = self.log_mass(queries, theta)[:, None]
         possible = log_mass > -jnp.inf
         weights -= jnp.where(possible, log_mass, 0.0)
-        marginals = _marginals(self, LOGARITHMIC, tilts, queries.has, queries.lacks, weights)
+        marginals = self.tilted_marginals(LOGARITHMIC, tilts, queries.has, queries.lacks, weights)
         return jnp.where(possible, marginals, jnp.nan)
 
     def routes(self, queries: Queries) -> list[Route]:
         return [functools.partial(self._sum, arithmetic) for arithmetic in self.arithmetics]
 
-    def quick_marginals(
-        self, queries: Queries, theta: float
-    ) -> Float[np.ndarray, "query category"]:
+    def quick_marginals(self, queries: Queries, theta: float) -> Marginals:
         asked, position = queries.distinct()
         log_mass = self.quick_log_mass(asked, theta)
 
@@ -103,7 +100,7 @@ class Factorised(Space):
             some, given = asked[rows[places]], log_mass[rows[places]]
             for own, tilts, weights in self._tilt_batches(some, theta):
                 marginals[places[own]] += in_batches(
-                    _marginals,
+                    type(self).tilted_marginals,
                     (self.kernel_input, arithmetic, tilts),
                     *(some.has[own], some.lacks[own], weights - given[own, None]),
                     row_size=self._visiting_all(arithmetic) * len(tilts),
@@ -186,19 +183,7 @@ def _log_mass(
     lacks: Sets,
     weights: PerTilt,
 ) -> Array:
-    return log_sum(space.tilted_log_mass(has, lacks, tilts, arithmetic) + weights, axis=1)
-
-
-@jax.jit
-def _marginals(
-    space: Factorised,
-    arithmetic: Arithmetic,
-    tilts: Tilts,
-    has: Sets,
-    lacks: Sets,
-    weights: PerTilt,
-) -> Array:
-    return space.tilted_marginals(has, lacks, tilts, weights, arithmetic)
+    return log_sum(space.tilted_log_mass(arithmetic, tilts, has, lacks) + weights, axis=1)
 
 
 @jax.jit

@@ -1,7 +1,6 @@
 """A weighted list of hypotheses, as in Heit's tables. Any hypothesis not listed has weight 0."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import jax
 import jax.numpy as jnp
@@ -15,7 +14,7 @@ from bayesind.induction.queries import Queries
 from bayesind.induction.sampling import draw_likelihood
 from bayesind.induction.sets import Sets
 from bayesind.induction.spaces.listing import MOST_LISTED, Listing, best, log_likelihood
-from bayesind.induction.spaces.space import Route, Space, conditional
+from bayesind.induction.spaces.space import Marginals, Route, Space, conditional, pytree
 from bayesind.induction.spaces.table.stored import StoredTable, tabulate
 from bayesind.numerics.accuracy import Estimate, is_accurate
 from bayesind.numerics.arithmetic import LINEAR
@@ -28,8 +27,7 @@ REPLICATES = 16
 WORK = 8
 
 
-@jax.tree_util.register_dataclass
-@dataclass(frozen=True, eq=False, repr=False)
+@pytree
 class Hypotheses(Space):
     members: Sets
     log_weights: Float[AnyArray, " hypothesis"]
@@ -38,15 +36,13 @@ class Hypotheses(Space):
     def log_mass(self, queries: Queries, theta: Scalar) -> Float[Array, " query"]:
         return _log_mass(self, theta, queries.has, queries.lacks, queries.draws)
 
-    def marginals(self, queries: Queries, theta: Scalar) -> Float[Array, "query category"]:
+    def marginals(self, queries: Queries, theta: Scalar) -> Marginals:
         return _marginals(self, theta, queries.has, queries.lacks, queries.draws)
 
     def routes(self, queries: Queries) -> list[Route]:
         return [self._sum_weights, lambda *asked: Estimate(self._in_batches(_log_mass, *asked))]
 
-    def quick_marginals(
-        self, queries: Queries, theta: float
-    ) -> Float[np.ndarray, "query category"]:
+    def quick_marginals(self, queries: Queries, theta: float) -> Marginals:
         asked, position = queries.distinct()
         return self._in_batches(_marginals, asked, theta)[position]
 
@@ -105,8 +101,7 @@ class Hypotheses(Space):
         return merged.has, normalised(log_weights)
 
 
-@jax.tree_util.register_dataclass
-@dataclass(frozen=True, eq=False, repr=False)
+@pytree
 class Sampled(Hypotheses):
     """Hypotheses that were drawn at random from a prior, and so only approximate it.
 

@@ -1,10 +1,9 @@
 """A weighted sum of other spaces, which need not be of one type."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, Int
@@ -12,7 +11,7 @@ from jaxtyping import Array, Float, Int
 from bayesind.induction import sets
 from bayesind.induction.queries import Queries
 from bayesind.induction.sets import Sets
-from bayesind.induction.spaces.space import Route, Space, conditional
+from bayesind.induction.spaces.space import Marginals, Route, Space, conditional, pytree
 from bayesind.induction.spaces.table.stored import StoredTable, tabulate
 from bayesind.numerics.accuracy import Estimate
 from bayesind.numerics.arrays import AnyArray, Scalar, namespace
@@ -21,8 +20,7 @@ from bayesind.numerics.logs import log_sum, normalised
 Order = Int[AnyArray, " category"]
 
 
-@jax.tree_util.register_dataclass
-@dataclass(frozen=True, eq=False, repr=False)
+@pytree
 class Mix(Space):
     parts: tuple[Space, ...]
     orders: tuple[Order | None, ...]
@@ -37,7 +35,7 @@ class Mix(Space):
     def log_mass(self, queries: Queries, theta: Scalar) -> Float[Array, " query"]:
         return log_sum(self._log_joint(queries, theta), axis=0)
 
-    def marginals(self, queries: Queries, theta: Scalar) -> Float[Array, "query category"]:
+    def marginals(self, queries: Queries, theta: Scalar) -> Marginals:
         log_joint = self._log_joint(queries, theta)
         each = (part.marginals(own, theta) for part, own in self._ask(queries))
         return self._averaged(each, log_joint, log_sum(log_joint, axis=0))
@@ -46,9 +44,7 @@ class Mix(Space):
         """Each part picks its own routes."""
         return [lambda *asked: Estimate(np.logaddexp.reduce(self._quick_log_joint(*asked)))]
 
-    def quick_marginals(
-        self, queries: Queries, theta: float
-    ) -> Float[np.ndarray, "query category"]:
+    def quick_marginals(self, queries: Queries, theta: float) -> Marginals:
         log_joint = self._quick_log_joint(queries, theta)
         each = (part.quick_marginals(own, theta) for part, own in self._ask(queries))
         return self._averaged(each, log_joint, np.logaddexp.reduce(log_joint))
@@ -77,7 +73,7 @@ class Mix(Space):
 
     def _averaged(
         self,
-        marginals: Iterable[Float[AnyArray, "query category"]],
+        marginals: Iterable[Marginals],
         log_joint: Float[AnyArray, "part query"],
         log_mass: Float[AnyArray, " query"],
     ) -> Any:

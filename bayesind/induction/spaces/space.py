@@ -7,9 +7,9 @@ The `quick_` one takes concrete arrays of any size, and picks the fastest accura
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, TypeVar, dataclass_transform
 
 import jax
 import numpy as np
@@ -31,6 +31,8 @@ from bayesind.numerics.accuracy import Estimate, first_accurate
 from bayesind.numerics.arrays import AnyArray, Scalar, namespace
 from bayesind.progress import progress
 
+Subclass = TypeVar("Subclass")
+Marginals = Float[AnyArray, "query category"]
 # One way to get the log masses of queries that do not contradict themselves, given theta.
 Route = Callable[[Queries, float], Estimate]
 
@@ -38,6 +40,12 @@ Route = Callable[[Queries, float], Estimate]
 SMALLEST_MARGINAL = 1e-200
 # Among fewer queries, looking for repeats takes longer than answering them twice.
 FEWEST_MERGED = 16
+
+
+@dataclass_transform(frozen_default=True, eq_default=False)
+def pytree(space: type[Subclass]) -> type[Subclass]:
+    """Make a subclass of `Space` a frozen dataclass whose fields JAX can trace."""
+    return jax.tree_util.register_dataclass(dataclass(frozen=True, eq=False, repr=False)(space))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -60,7 +68,7 @@ class Space(ABC):
         It works in logs throughout, and never subtracts one probability from another.
         """
 
-    def marginals(self, queries: Queries, theta: Scalar) -> Float[AnyArray, "query category"]:
+    def marginals(self, queries: Queries, theta: Scalar) -> Marginals:
         """P(the category has the property | query); NaN for a query of probability zero."""
         return self._as_marginals(self.log_mass(queries.with_each_category(self.n), theta))
 
@@ -80,9 +88,7 @@ class Space(ABC):
         (possible,) = (~asked.contradictory()).nonzero()
         return first_accurate(routes, possible, np.full(len(asked), -np.inf))[position]
 
-    def quick_marginals(
-        self, queries: Queries, theta: float
-    ) -> Float[np.ndarray, "query category"]:
+    def quick_marginals(self, queries: Queries, theta: float) -> Marginals:
         """`marginals`, accurate down to `SMALLEST_MARGINAL`."""
         return self._as_marginals(self.quick_log_mass(queries.with_each_category(self.n), theta))
 
@@ -135,11 +141,8 @@ class Space(ABC):
 
     def __getstate__(self) -> dict[str, Any]:
         """Pickle the fields alone, as NumPy arrays: JAX would unpickle its own in float32."""
-        return {
-            name: jax.tree.map(_on_host, value)
-            for name, value in vars(self).items()
-            if name in self.__dataclass_fields__
-        }
+        names = [declared.name for declared in fields(self)]
+        return {name: jax.tree.map(_on_host, vars(self)[name]) for name in names}
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} over {self.n:,} categories: {listing(self.categories, 4)}>"

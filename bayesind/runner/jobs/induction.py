@@ -2,19 +2,20 @@
 
 from collections.abc import Collection
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 import pandas as pd
 
-from bayesind import plots
 from bayesind.errors import InputError
-from bayesind.induction import evaluate, generate_arguments
+from bayesind.induction.arguments.generation import generate_arguments
 from bayesind.induction.arguments.text import ArgumentText, read_arguments
 from bayesind.induction.arguments.vocabulary import read_groups
+from bayesind.induction.evaluation import evaluate
 from bayesind.induction.sampling import theta_of
-from bayesind.runner.job import Display, InputFile, Job, Outcome, Settings, Tables
-from bayesind.runner.jobs.priors import Prior, PriorSettings
+from bayesind.runner.config.validation import settings_of
+from bayesind.runner.job import Display, InputFile, Job, Outcome, Settings, Tables, drawing
+from bayesind.runner.jobs.priors import Prior, build
 from bayesind.runner.reuse import reuse
 from bayesind.tables import fold
 
@@ -66,7 +67,7 @@ class InductionJob(Job):
             prior.check()
 
     def run(self) -> Outcome:
-        prior = reuse(_build, self.prior or self.priors)
+        prior = reuse(build, settings_of(self.prior or self.priors))
         groups = reuse(read_groups, self.groups)
         categories = prior.categories if isinstance(self.arguments, Generated) else ()
         arguments = reuse(_arguments, self.arguments, categories)
@@ -83,23 +84,14 @@ class InductionJob(Job):
 
     def display(self, tables: Tables) -> Display:
         result = tables["arguments"]
-        figures = {"Strength of the arguments": lambda ax: plots.induction.strengths(result, ax)}
+        figures = {"Strength of the arguments": drawing("induction:strengths", result)}
         if len(result) <= MOST_SHOWN:
-            return Display(
-                {"Arguments": result.drop(columns="log_strength", errors="ignore")}, figures
-            )
+            everything = result.drop(columns="log_strength", errors="ignore")
+            return Display({"Arguments": everything}, figures)
         shown = _effects(result, read_groups(self.groups)) if not self.by else {}
-        everything = _extremes(result).drop(columns=["log_strength", "status"], errors="ignore")
-        return Display(
-            {**shown, f"Strongest and weakest of all {len(result):,} arguments": everything},
-            figures,
-        )
-
-
-def _build(settings: PriorSettings | dict[str, PriorSettings]) -> Any:
-    if isinstance(settings, dict):
-        return {name: prior.build() for name, prior in settings.items()}
-    return settings.build()
+        extremes = _extremes(result).drop(columns=["log_strength", "status"], errors="ignore")
+        caption = f"Strongest and weakest of all {len(result):,} arguments"
+        return Display({**shown, caption: extremes}, figures)
 
 
 def _arguments(source: Path | list[str] | Generated, categories: tuple[str, ...]) -> ArgumentText:

@@ -1,12 +1,11 @@
 """A noisy-OR Bayesian network (Pearl 1988), whose table is generated a block at a time."""
 
-from dataclasses import dataclass
-
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Int
 
+from bayesind.induction.spaces.space import pytree
 from bayesind.induction.spaces.table.space import TableSpace
 from bayesind.induction.spaces.table.stored import StoredTable, tabulate
 from bayesind.induction.spaces.table.sums import Blocks
@@ -14,8 +13,7 @@ from bayesind.numerics.arrays import AnyArray, Scalar
 from bayesind.numerics.logs import safe_log
 
 
-@jax.tree_util.register_dataclass
-@dataclass(frozen=True, eq=False, repr=False)
+@pytree
 class NoisyOr(TableSpace):
     parents: Int[AnyArray, " category"]
     """Each category's parents, as a bitmask."""

@@ -1,20 +1,17 @@
 """An Ising model, whose table is generated a block at a time."""
 
-from dataclasses import dataclass
-
-import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
+from bayesind.induction.spaces.space import pytree
 from bayesind.induction.spaces.table.space import TableSpace
 from bayesind.induction.spaces.table.stored import StoredTable, tabulate
 from bayesind.induction.spaces.table.sums import Blocks
 from bayesind.numerics.arrays import AnyArray
 
 
-@jax.tree_util.register_dataclass
-@dataclass(frozen=True, eq=False, repr=False)
+@pytree
 class Pairwise(TableSpace):
     """With spins s = 2h - 1, log w(h) = field . s + s . bonds . s, up to a constant."""
 

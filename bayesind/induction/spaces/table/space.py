@@ -3,7 +3,6 @@
 import functools
 from abc import abstractmethod
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import ClassVar
 
 import jax
@@ -23,7 +22,6 @@ from bayesind.progress import progress
 MOST_CATEGORIES = 40
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class TableSpace(Space):
     """A subclass says how to get a block of log weights, so the table need never be whole.
 

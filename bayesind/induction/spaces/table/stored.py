@@ -1,6 +1,5 @@
 """A table whose log weights are all in memory, and the way from any other space to one."""
 
-from dataclasses import dataclass
 from functools import cached_property
 
 import jax
@@ -13,7 +12,7 @@ from bayesind.compute.batching import map_batches
 from bayesind.compute.precision import in_float64
 from bayesind.induction.queries import Queries
 from bayesind.induction.spaces.listing import MOST_TABULATED, check_table_size
-from bayesind.induction.spaces.space import Route, Space
+from bayesind.induction.spaces.space import Route, Space, pytree
 from bayesind.induction.spaces.table.space import TableSpace
 from bayesind.induction.spaces.table.sums import Blocks
 from bayesind.numerics.accuracy import Estimate
@@ -27,8 +26,7 @@ MOST_STORED = 30
 MOST_LOOKED_UP = 24
 
 
-@jax.tree_util.register_dataclass
-@dataclass(frozen=True, eq=False, repr=False)
+@pytree
 class StoredTable(TableSpace):
     weights: Float[AnyArray, " mask"]
     """The log weights as they were given, on the device."""

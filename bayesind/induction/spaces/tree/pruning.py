@@ -4,6 +4,8 @@ A node's message is the probability of what a query says of the leaves below it,
 node's two states. Messages are passed from the leaves up to the root.
 """
 
+from typing import Any
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -55,13 +57,7 @@ def prune(
         top = [times(passed[s], jnp.where(heavy, one, waiting[s][slot])) for s in (0, 1)]
         return (top, waiting), jnp.stack(states)
 
-    nodes: tuple = (
-        topology.category,
-        topology.heavy,
-        topology.slot,
-        from_log(log_transitions),
-        boost,
-    )
+    nodes: Any = topology.category, topology.heavy, topology.slot, from_log(log_transitions), boost
     empty = jnp.zeros((len(topology.leaf).bit_length(), len(tilts), len(has)))
     (top, _), messages = jax.lax.scan(visit, ([empty[0]] * 2, [empty] * 2), nodes, reverse=True)
     return top[0].T, messages.swapaxes(2, 3)

@@ -3,17 +3,17 @@
 This is a two-state Markov process, the mutation model of Kemp and Tenenbaum (2003).
 """
 
-from dataclasses import dataclass
 from typing import ClassVar
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Bool, Float, Int
+from jaxtyping import Array, Float
 
 from bayesind.induction import sets
 from bayesind.induction.sets import Sets
-from bayesind.induction.spaces.factorised import Factorised, PerTilt
+from bayesind.induction.spaces.factorised import Factorised, Named, NamedHas, PerTilt
+from bayesind.induction.spaces.space import Marginals, pytree
 from bayesind.induction.spaces.tilts import Tilts
 from bayesind.induction.spaces.tree import joining
 from bayesind.induction.spaces.tree.pruning import prune
@@ -26,8 +26,7 @@ from bayesind.numerics.logs import log_add, safe_log
 Tilted = tuple[joining.Jumps, Float[Array, " tilt"]]
 
 
-@jax.tree_util.register_dataclass
-@dataclass(frozen=True, eq=False, repr=False)
+@pytree
 class Tree(Factorised):
     topology: Topology
     decay: Float[AnyArray, " node"]
@@ -61,14 +60,14 @@ class Tree(Factorised):
         )
 
     def tilted_log_mass(
-        self, has: Sets, lacks: Sets, tilts: Tilts, arithmetic: Arithmetic
+        self, arithmetic: Arithmetic, tilts: Tilts, has: Sets, lacks: Sets
     ) -> PerTilt:
         mass, _ = prune(self.topology, self.log_transitions(), has, lacks, tilts, arithmetic)
         return arithmetic.to_log(mass)
 
     def tilted_marginals(
-        self, has: Sets, lacks: Sets, tilts: Tilts, log_weights: PerTilt, arithmetic: Arithmetic
-    ) -> Float[Array, "query category"]:
+        self, arithmetic: Arithmetic, tilts: Tilts, has: Sets, lacks: Sets, log_weights: PerTilt
+    ) -> Marginals:
         """All the leaves at once, as a gradient (Darwiche's differential approach, 2003).
 
         If a leaf's having the property is weighed by exp(boost), the derivative of the mass at
@@ -95,8 +94,6 @@ class Tree(Factorised):
             branches -= log_add(branches[:, :, 0], branches[:, :, 1])[:, :, None]
         return joining.jumps(self.topology, jnp.moveaxis(branches, 0, 2)), log_total[0]
 
-    def named_log_mass(
-        self, tilted: Tilted, named: Int[Array, "query slot"], has: Bool[Array, "query slot"]
-    ) -> PerTilt:
+    def named_log_mass(self, tilted: Tilted, named: Named, has: NamedHas) -> PerTilt:
         paths, log_total = tilted
         return joining.joined_log_mass(self.topology, paths, named.T, has.T) + log_total[None, :]

@@ -1,0 +1,70 @@
+"""What each XLA option gains: the same work in fresh processes, with the option and without."""
+
+import statistics
+import subprocess
+import sys
+
+import numpy as np
+
+import bayesind as bi
+from bayesind.compute import xla
+from benchmarks.harness import DOCS, duration, markdown, measure, times
+from benchmarks.induction import problems
+from benchmarks.overhypotheses.data import one_kind
+
+ROUNDS = 3
+
+
+def pairwise():
+    prior = bi.priors.pairwise(problems.similarity(26), 6.0)
+    arguments = bi.Arguments.parse(prior.categories, problems.arguments(26, 10_000))
+    return lambda: bi.evaluate(prior, arguments)
+
+
+def curves(sets, points):
+    x, y = np.random.default_rng(0).normal(size=(2, sets, points))
+    return lambda: bi.fit_curves(x, y, range(1, 11)).posterior
+
+
+def nuts():
+    counts = one_kind(200, 10, 20)
+    return lambda: bi.fit_overhypothesis(counts, method="nuts")
+
+
+WORK = {
+    "`pairwise`, 26 categories": pairwise,
+    "10,000 curves of 50 points": lambda: curves(10_000, 50),
+    "10,000 curves of 12 points": lambda: curves(10_000, 12),
+    "NUTS on 200 groups": nuts,
+}
+TRIALS = [
+    ("WIDE_VECTORS", "`pairwise`, 26 categories"),
+    ("WIDE_VECTORS", "10,000 curves of 50 points"),
+    ("WIDE_VECTORS", "10,000 curves of 12 points"),
+    ("FEWER_COPIES", "10,000 curves of 50 points"),
+    ("FEWER_COPIES", "10,000 curves of 12 points"),
+    ("SINGLE_KERNEL", "NUTS on 200 groups"),
+]
+
+
+def seconds(work, *dropped):
+    command = [sys.executable, "-m", "benchmarks.xla", work, *dropped]
+    return float(subprocess.check_output(command, cwd=DOCS.parent))
+
+
+def options():
+    rows = []
+    for option, work in TRIALS:
+        pairs = [(seconds(work), seconds(work, option)) for _ in range(ROUNDS)]
+        kept, dropped = map(statistics.median, zip(*pairs, strict=True))
+        rows.append([f"`{option}`", work, duration(kept), duration(dropped), times(dropped / kept)])
+    return markdown(["option", "work", "with", "without", "gain"], rows)
+
+
+CASES = {"options": options}
+
+if __name__ == "__main__":
+    # The kernels are not imported yet, so they will be built without the option.
+    for option in sys.argv[2:]:
+        getattr(xla, option).clear()
+    print(measure(WORK[sys.argv[1]](), budget=1.0, most=50).warm)
