@@ -1,10 +1,14 @@
-"""How every sampler checks itself: it runs longer until its chains agree, or fails loudly."""
+"""How every sampler checks itself: it runs longer until its chains agree, or raises an error.
+
+The checks are split R-hat and the effective sample size (ESS), with the thresholds of Vehtari et
+al. (2021) but without their rank normalisation. They cannot reveal a mode that no chain has found.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -30,25 +34,37 @@ class ConvergenceError(InputError):
 
 @dataclass(frozen=True)
 class Round:
-    """One attempt's draws, and the quantities to check, none of which depends on labels."""
+    """One attempt's draws, and the named quantities on which to check convergence.
+
+    The quantities must not depend on how a mixture's components are labelled, since chains that
+    agree may label them differently.
+    """
 
     draws: xr.Dataset
     names: list[str]
     quantities: Float[np.ndarray, "chain draw quantity"]
     divergences: int = 0
-    objection: str | None = None
+    other_fault: str | None = None
     """A further reason to reject the draws."""
 
 
-def converge(
-    run: Callable[[int], Round], remedy: str, rounds: int = 5
-) -> tuple[xr.Dataset, pd.DataFrame]:
-    """Call `run(thinning)` until a round passes. Each spans twice as many steps as the last."""
+class Converged(NamedTuple):
+    """The draws of the round that passed, and their diagnostics."""
+
+    draws: xr.Dataset
+    diagnostics: pd.DataFrame
+
+
+def converge(run: Callable[[int], Round], remedy: str, rounds: int = 5) -> Converged:
+    """Call `run(thinning)` with a thinning of 1, 2, 4, ... until a round passes the checks.
+
+    If none does, raise a `ConvergenceError` whose message includes the advice in `remedy`.
+    """
     for attempt in range(rounds):
         latest = run(2**attempt)
         diagnostics = diagnose(latest)
         if not (faults := _faults(latest, diagnostics)):
-            return latest.draws, diagnostics
+            return Converged(latest.draws, diagnostics)
     error = ConvergenceError(
         f"The sampler failed its checks in {rounds} rounds: {'; '.join(faults)}. {remedy} "
         "The error's `draws` and `diagnostics` hold the last round."
@@ -62,14 +78,14 @@ def diagnose(latest: Round) -> pd.DataFrame:
     from numpyro.diagnostics import effective_sample_size, split_gelman_rubin
 
     x = latest.quantities
-    spread = x.std(axis=(0, 1))
+    spread, draws = x.std(axis=(0, 1)), x[..., 0].size
     constant = np.ptp(x, axis=(0, 1)) == 0  # all chains agree, but the formulas give 0/0
     with np.errstate(invalid="ignore", divide="ignore"):
-        parts = sizes.batches(x.shape[2], x[..., 0].size, sizes.CALL)
+        parts = sizes.batches(x.shape[2], draws, sizes.CALL)
         ess = np.concatenate([effective_sample_size(x[..., part]) for part in parts])
         # Antithetic chains can drive the estimate to any size, or below zero; Stan caps it so.
-        most = x[..., 0].size * np.log10(x[..., 0].size)
-        ess = np.where(constant, x[..., 0].size, np.where((ess < 0) | (ess > most), most, ess))
+        most = draws * np.log10(draws)
+        ess = np.where(constant, draws, np.where((ess < 0) | (ess > most), most, ess))
         columns = {
             "mean": x.mean(axis=(0, 1)),
             "mcse": spread / np.sqrt(ess),
@@ -81,11 +97,12 @@ def diagnose(latest: Round) -> pd.DataFrame:
 
 
 def _faults(latest: Round, diagnostics: pd.DataFrame) -> list[str]:
+    """A phrase for each check that the round fails."""
     r_hat, ess = diagnostics["r_hat"].fillna(np.inf), diagnostics["ess"].fillna(0)
     checks = {
         f"R-hat is {r_hat.max():.3f} for {r_hat.idxmax()}": r_hat.max() > LARGEST_R_HAT,
         f"the effective sample size is {ess.min():.0f} for {ess.idxmin()}": ess.min() < LEAST_ESS,
         f"{latest.divergences} transitions diverged": latest.divergences > 0,
-        str(latest.objection): latest.objection is not None,
+        str(latest.other_fault): latest.other_fault is not None,
     }
     return [fault for fault, failed in checks.items() if failed]

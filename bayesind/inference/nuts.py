@@ -1,6 +1,7 @@
-"""NumPyro's NUTS, compiled once for each model and shape of data, with a thread per chain.
+"""The No-U-Turn sampler (NUTS; Hoffman and Gelman 2014) of NumPyro, with a thread per chain.
 
-`MCMC.run` compiles again for every fit. Here the data are arguments of two jitted functions.
+NumPyro's `MCMC.run` compiles again for every fit. Here the data are arguments of two jitted
+functions, so a model is compiled once for each shape of data.
 """
 
 import functools
@@ -21,22 +22,27 @@ from bayesind.compute.xla import as_single_kernel
 from bayesind.inference.convergence import CHAINS
 from bayesind.progress import progress
 
+# An array for each of a model's random variables, which NumPyro calls sites.
 Sites = dict[str, Any]
 
-STEPS = 250  # of one compiled call, and of a warm-up
-ACCEPTANCE = (0.8, 0.9, 0.97, 0.99, 0.997, 0.999)  # the next is aimed at after a divergence
+# The number of transitions in one compiled call. The first call is the warm-up.
+STEPS = 250
+# Target acceptance probabilities. After a run with a divergence, the chains take the next one.
+ACCEPTANCE = (0.8, 0.9, 0.97, 0.99, 0.997, 0.999)
 
 
 class Target(NamedTuple):
     """A posterior, as functions of the data and of the unconstrained sites."""
 
     zeros: Callable[[Any], Sites]
+    """Zeros in the shape of each unconstrained site."""
     potential: Callable[[Any, Sites], Array]
+    """The negative log density."""
     record: Callable[[Any, Sites, Array], Sites]
-    """What to keep of a draw."""
+    """The values to keep from a draw. Its last argument is a random key."""
     relabel: Callable[[Any, Sites, Array], Sites] | None = None
-    """A move between transitions. Sites that trade places must share a scale, so the mass matrix
-    is then not adapted."""
+    """A move that permutes a mixture's components before each transition. Coordinates that trade
+    places must share a scale, so the mass matrix is then not adapted."""
 
 
 class Chains:
@@ -51,20 +57,24 @@ class Chains:
         self.positions = list(rng.uniform(-2, 2, (CHAINS, size)))
 
     def run(self, draws: int, thinning: int) -> tuple[Sites, int]:
-        """Warm up, and give the records by chain and draw, and the number of divergences."""
+        """Warm up, and then keep every `thinning`-th state until each chain has `draws` of them.
+
+        Returns the records by chain and draw, and the number of divergences after the warm-up.
+        """
         calls = 1 + -(-draws * thinning // STEPS)
         acceptance = ACCEPTANCE[min(self.acceptance_level, len(ACCEPTANCE) - 1)]
-        fixed = (self.data, acceptance)
+        fixed = (self.target, self.data, acceptance)
         seeds = self.rng.integers(2**32, size=CHAINS).tolist()
-        start = in_float64(functools.partial(_start, self.target, *fixed))
+        start = in_float64(functools.partial(_start, *fixed))
         states = list(map(start, self.positions, seeds))
         kept: list[list[Sites]] = [[] for _ in states]
 
         def advance(call: int, chain: int) -> int:
-            states[chain], results = _advance(self.target, *fixed, states[chain])
+            states[chain], results = _advance(*fixed, states[chain])
             records, diverged = jax.device_get(results)
             if call == 0:
                 return 0
+            # The thinning carries on from where the previous call left it.
             first = -(call - 1) * STEPS % thinning
             kept[chain].append({name: rows[first::thinning] for name, rows in records.items()})
             return int(diverged.sum())
@@ -125,12 +135,13 @@ def _start(target: Target, data: Any, acceptance: Array, position: Array, seed: 
 
 @functools.partial(jax.jit, static_argnums=0)
 def _advance(target: Target, data: Any, acceptance: Array, state: HMCState) -> tuple[HMCState, Any]:
+    """Take `STEPS` transitions. Returns the last state, and each record and divergence flag."""
     _, step = _kernel(target, data, acceptance, state.z, state.rng_key)
 
     def steps(state: HMCState) -> tuple[HMCState, Any]:
         return jax.lax.scan(lambda state, _: step(state), state, length=STEPS)
 
-    # Relabelling sorts, which a single kernel cannot do.
+    # On a CPU the whole loop is compiled as one kernel, but that cannot hold the sort of `relabel`.
     if target.relabel is not None or local_devices()[0].platform != "cpu":
         return steps(state)
     return as_single_kernel(steps, state)

@@ -1,7 +1,8 @@
-"""Exact sums over all partitions of n items, in 3^n steps.
+"""Exact sums over all partitions of n items, by dynamic programming over subsets in 3^n steps.
 
-A part is a bitmask over items, and a partition weighs the product of its parts' weights. Always
-splitting off the part that holds the last remaining item meets each partition once.
+A part is a bitmask over the items, and the weight of a partition is the product of the weights of
+its parts. All weights are held as logs. The recursion always splits off the part that holds the
+last remaining item, so it meets each partition once. It is practical up to about 20 items.
 """
 
 import functools
@@ -12,14 +13,15 @@ from jaxtyping import Bool, Float, Int
 
 from bayesind.numerics.variates import categorical
 
+# A number for each subset of the items, indexed by its bitmask.
 BySubset = Float[np.ndarray, " subset"]
+Masks = Int[np.ndarray, " mask"]
 
-INNER_BITS = 7  # their 3^7 pairs of disjoint sets are one array operation
+# The 3^7 pairs of disjoint subsets of the lowest 7 items are handled in one array operation.
+INNER_BITS = 7
 
 
-def members(
-    masks: Int[np.ndarray, " mask"], bits: Int[np.ndarray, " bit"]
-) -> Bool[np.ndarray, "mask bit"]:
+def members(masks: Masks, bits: Int[np.ndarray, " bit"]) -> Bool[np.ndarray, "mask bit"]:
     """Whether each mask has each of these bits set."""
     as_bytes = masks.astype("<u4").view(np.uint8).reshape(-1, 4)
     return np.unpackbits(as_bytes, axis=1, bitorder="little").view(bool)[:, bits]
@@ -36,7 +38,7 @@ def log_totals(log_weights: BySubset, best: bool = False) -> BySubset:
 def log_totals_by_number(log_weights: BySubset) -> Float[np.ndarray, " parts"]:
     """The total weight of the partitions of all items into 0, 1, ..., n parts."""
     items = len(log_weights).bit_length() - 1
-    # ways[k][R] weighs the ways to split off k parts and leave the items R.
+    # ways[k, R] is the total weight of the ways to split off k parts and leave the items R.
     ways = np.full((1, len(log_weights)), -np.inf)
     ways[0, -1] = 0.0
     for size in 2 ** np.arange(items)[::-1]:
@@ -50,7 +52,7 @@ def log_totals_by_number(log_weights: BySubset) -> Float[np.ndarray, " parts"]:
 
 
 def best_partition(log_weights: BySubset) -> Iterator[int]:
-    """The parts of the heaviest partition."""
+    """Yield the masks of the parts of the partition that has the greatest weight."""
     left = len(log_weights) - 1
     best = log_totals(log_weights[: len(log_weights) // 2], best=True)
     while left:
@@ -63,7 +65,10 @@ def best_partition(log_weights: BySubset) -> Iterator[int]:
 def sample_partitions(
     log_weights: BySubset, totals: BySubset, size: int, rng: np.random.Generator
 ) -> Int[np.ndarray, "draw item"]:
-    """Independent partitions, as the mask of each item's part."""
+    """Draw partitions independently, in proportion to their weights, given their `log_totals`.
+
+    A draw holds the mask of each item's part: {0, 2}, {1} is [0b101, 0b010, 0b101].
+    """
     items = len(log_weights).bit_length() - 1
     drawn, left = np.zeros((size, items), np.int64), np.full(size, len(log_weights) - 1)
     while remaining := int(left.max()):
@@ -76,7 +81,10 @@ def sample_partitions(
 
 
 def numbered(labels: Int[np.ndarray, " item"]) -> Int[np.ndarray, " item"]:
-    """Parts renamed 0, 1, ... in order of appearance, so that equal partitions are equal."""
+    """Rename the parts 0, 1, ... in order of appearance, so that [7, 2, 7] becomes [0, 1, 0].
+
+    Equal partitions then have equal labels.
+    """
     _, first, parts = np.unique(labels, return_index=True, return_inverse=True)
     return np.argsort(np.argsort(first))[parts]
 
@@ -88,6 +96,7 @@ def labels_of(masks: Int[np.ndarray, "draw item"]) -> Int[np.ndarray, "draw item
 
 
 def _parts_with_last(mask: int) -> Int[np.ndarray, " part"]:
+    """Every subset of a mask that contains its highest item: 0b101 gives [0b100, 0b101]."""
     last = mask.bit_length() - 1
     parts = np.array([1 << last])
     for item in range(last):

@@ -17,6 +17,9 @@ import numpy as np
 from jaxtyping import Float
 
 Nodes = Float[np.ndarray, " node"]
+# Cumulative probabilities, or a number for each of them.
+Levels = Float[np.ndarray, " level"]
+# From the nodes in log x to the logs of several integrands there, a row for each.
 LogIntegrands = Callable[[Nodes], Float[np.ndarray, "row node"]]
 
 # A term that is this many nats below the largest changes no digit of a float64 sum.
@@ -82,8 +85,8 @@ class Quadrature:
         """The log of each node's share of the integral, which is its posterior probability."""
         return self.log_terms - self.log_integrals[:, None]
 
-    def quantiles(self, levels: Float[np.ndarray, " level"]) -> Float[np.ndarray, " level"]:
-        """The x below which these shares of the first integral lie.
+    def quantiles(self, levels: Levels) -> Levels:
+        """The quantiles of x, with the first integrand as its density.
 
         Sinc interpolation between the nodes is as accurate as the rule itself. Newton's method
         inverts its integral.

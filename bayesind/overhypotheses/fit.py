@@ -57,7 +57,9 @@ def fit_overhypothesis(
         for array, values, a, b in zip(data.arrays, data.values, alphas, betas, strict=True)
     ]
     method = routes.one_kind_route(method, data, exact, draws)
-    return OverhypothesisFit(data, method, *_infer(method, data, exact, 0.0, draws, seed))
+    if method == "exact":
+        return OverhypothesisFit(data, method, ExactPosterior.fit(data, exact, concentration=0.0))
+    return OverhypothesisFit(data, method, *_sample(method, data, rate, 0.0, draws, seed))
 
 
 @on_device
@@ -84,40 +86,34 @@ def fit_kinds(
     concentration = check_concentration(concentration)
     exact = [ExactDimension(array, rate) for array in data.arrays]
     method = routes.kinds_route(method, data, exact, draws, concentration)
-    return KindsFit(data, method, *_infer(method, data, exact, concentration, draws, seed))
+    if method == "exact":
+        return KindsFit(data, method, ExactPosterior.fit(data, exact, concentration))
+    return KindsFit(data, method, *_sample(method, data, rate, concentration, draws, seed))
 
 
 def check_settings(rate: object, draws: object, seed: object) -> tuple[float, int, int]:
-    return (
-        check_number("rate", rate, 1e-9, 1e9),
-        check_integer("draws", draws, 100, 100_000),
-        check_integer("seed", seed),
-    )
+    """Check the options that both models take, and return them as numbers."""
+    rate = check_number("rate", rate, 1e-9, 1e9)
+    return rate, check_integer("draws", draws, 100, 100_000), check_integer("seed", seed)
 
 
 def check_concentration(concentration: object) -> float:
     return check_number("concentration", concentration, 1e-6, 100)
 
 
-def _infer(
-    method: str,
-    counts: Counts,
-    exact: list[ExactDimension],
-    concentration: float,
-    draws: int,
-    seed: int,
+def _sample(
+    method: str, counts: Counts, rate: float, concentration: float, draws: int, seed: int
 ) -> tuple[Any, Any]:
-    """The posterior by the chosen route, and a sampler's draws and diagnostics if one ran."""
-    if method == "exact":
-        return ExactPosterior.fit(counts, exact, concentration), None
+    """Run the named sampler. Returns the posterior, and the draws with their diagnostics."""
     from bayesind.overhypotheses.sampled.posterior import SampledPosterior
 
     sampler = pkgutil.resolve_name(f"bayesind.overhypotheses.sampled.{SAMPLERS[method]}")
-    output = sampler(counts, exact[0].rate, concentration, draws, seed)
-    return SampledPosterior.of(counts, exact[0].rate, concentration, output[0]), output
+    output = sampler(counts, rate, concentration, draws, seed)
+    return SampledPosterior.of(counts, rate, concentration, output.draws), output
 
 
 def _by_dimension(setting: Any, counts: Counts) -> list[Any]:
+    """A setting for each dimension, from one for all or a mapping. Those left out get None."""
     if not isinstance(setting, Mapping):
         return [setting] * len(counts.dimensions)
     given = {counts.find_dimension(name): value for name, value in setting.items()}
@@ -129,6 +125,7 @@ def _fixed_alpha(alpha: object) -> float | None:
 
 
 def _fixed_beta(beta: Any, values: pd.Index) -> Float[np.ndarray, " value"] | None:
+    """The user's `beta` as probabilities in the order of `values`, or None if it is learned."""
     if beta is None:
         return None
     if isinstance(beta, str):

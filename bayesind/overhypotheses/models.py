@@ -21,6 +21,9 @@ from bayesind.overhypotheses.counts.tally import BLOCK, Tally
 
 __all__ = ["DirichletMultinomial", "arrays", "kinds", "log_likelihood", "overhypothesis", "tallies"]
 
+# Each dimension's counts, by its name.
+Arrays = Mapping[str, Float[ArrayLike, "group _value"]]
+
 
 def overhypothesis(tallies: Mapping[str, Tally], rate: ArrayLike = 1.0) -> None:
     """One kind of group. The sites are `alpha_NAME` and `beta_NAME` for each dimension."""
@@ -33,14 +36,12 @@ def overhypothesis(tallies: Mapping[str, Tally], rate: ArrayLike = 1.0) -> None:
 
 
 def kinds(
-    counts: Mapping[str, Float[ArrayLike, "group _value"]],
-    truncation: int,
-    rate: ArrayLike = 1.0,
-    concentration: ArrayLike = 0.5,
+    counts: Arrays, truncation: int, rate: ArrayLike = 1.0, concentration: ArrayLike = 0.5
 ) -> None:
-    """Several kinds, by stick-breaking cut off at `truncation`. The site `kind` is enumerated.
+    """Several kinds, by stick-breaking (Sethuraman 1994) cut off at `truncation` kinds.
 
-    `breaks` holds -log(1 - v) for each v ~ Beta(1, concentration), as v itself rounds to 1.
+    The site `kind` is summed out by enumeration. `breaks` holds -log(1 - v) for each v ~ Beta(1,
+    concentration), because v itself can round to 1.
     """
     require_float64("The kinds model")
     if not isinstance(counts, Mapping):
@@ -81,9 +82,8 @@ class DirichletMultinomial(dist.DirichletMultinomial):
         def log_multisets(a: Array, n: Array) -> Array:  # (a)_n / n!
             return scaled_log_rising(a, n, jnp) - scaled_log_rising(1.0, n, jnp)
 
-        return log_multisets(weights, counts).sum(-1) - log_multisets(
-            weights.sum(-1), counts.sum(-1)
-        )
+        by_value = log_multisets(weights, counts)
+        return by_value.sum(-1) - log_multisets(weights.sum(-1), counts.sum(-1))
 
 
 def log_likelihood(weights: Float[Array, " value"], tally: Tally) -> Float[Array, ""]:
@@ -99,12 +99,19 @@ def log_stick_lengths(breaks: Float[Array, " stick"]) -> Float[Array, " kind"]:
 
 
 def _dirichlet_weights(name: str, values: int, rate: ArrayLike) -> Float[Array, "*kind value"]:
+    """Sample one dimension's alpha and beta from their priors, and return alpha beta."""
     alpha = numpyro.sample(f"alpha_{name}", dist.Exponential(rate))
     beta = numpyro.sample(f"beta_{name}", dist.Dirichlet(jnp.ones(values)))
     return jnp.asarray(alpha)[..., None] * beta
 
 
-def _sum_and_slopes(weights: Float[Array, " column"], tally: Tally) -> tuple[Array, Array]:
+def _sum_and_gradient(weights: Float[Array, " column"], tally: Tally) -> tuple[Array, Array]:
+    """The sum of a tally's log rising factorials, and its gradient in the weights.
+
+    Each column depends on one weight only, so a single forward-mode pass gives the whole gradient.
+    The loops read `BLOCK` rows at a time, and stop after the rows that are in use.
+    """
+
     def small(a: Array, start: Array) -> Array:
         return _block(tally.exceeding, start) * jnp.log(a + (start + jnp.arange(BLOCK)[:, None]))
 
@@ -126,13 +133,13 @@ def _block(rows: ArrayLike, start: Array) -> Array:
     return jax.lax.dynamic_slice_in_dim(jnp.asarray(rows), start, BLOCK)
 
 
-# Reverse mode cannot pass through a loop whose length is data, so the loop gives the slopes too.
+# Reverse mode cannot pass through a loop whose length is data, so it returns the gradient too.
 @jax.custom_jvp
 def _sum_over_levels(weights: Float[Array, " column"], tally: Tally) -> Float[Array, ""]:
-    return _sum_and_slopes(weights, tally)[0]
+    return _sum_and_gradient(weights, tally)[0]
 
 
 @_sum_over_levels.defjvp
-def _along(primals: tuple[Array, Tally], tangents: tuple[Array, Tally]) -> tuple[Array, Array]:
-    total, slopes = _sum_and_slopes(*primals)
-    return total, jnp.sum(slopes * tangents[0])
+def _jvp(primals: tuple[Array, Tally], tangents: tuple[Array, Tally]) -> tuple[Array, Array]:
+    total, gradient = _sum_and_gradient(*primals)
+    return total, jnp.sum(gradient * tangents[0])

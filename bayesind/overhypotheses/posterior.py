@@ -19,10 +19,16 @@ from scipy.special import logsumexp
 
 from bayesind.overhypotheses.counts.counts import Counts
 from bayesind.overhypotheses.exact.dimension import ExactDimension
+from bayesind.overhypotheses.sequences import ByValue
 
 Extra = dict[int, tuple[float, ...]]
 """Further observations: their counts, in each dimension that has any."""
 Candidates = Int[np.ndarray, " candidate"]
+"""Positions in a route's list of candidates."""
+LogSets = Float[np.ndarray, "candidate members"]
+"""`sequences.log_sets` for each candidate."""
+GroupMeans = tuple[Float[np.ndarray, " group"], Float[np.ndarray, "group value"]]
+"""For each group, the posterior means of its kind's alpha and of its own theta."""
 
 
 class Draws(NamedTuple):
@@ -35,6 +41,8 @@ class Draws(NamedTuple):
 
 @dataclass(frozen=True)
 class Posterior(ABC):
+    """A route supplies the abstract methods, and inherits the averages over kinds."""
+
     counts: Counts
     rate: float
     concentration: float
@@ -49,6 +57,7 @@ class Posterior(ABC):
             logs = self.log_predictive(hosts, dimension, extra, group)
             if len(log_chance) == len(hosts):
                 return logs
+            # The last chance is that of starting a new kind, which predicts from the prior.
             alone = np.ones((1, 1), bool)
             return np.append(logs, self._new_kind(dimension).log_evidence_with(alone, extra, 0))
 
@@ -72,28 +81,27 @@ class Posterior(ABC):
 
     @abstractmethod
     def log_predictive(
-        self,
-        hosts: Candidates,
-        dimension: int,
-        extra: Float[np.ndarray, " value"],
-        group: int | None,
+        self, hosts: Candidates, dimension: int, extra: ByValue, group: int | None
     ) -> Float[np.ndarray, " candidate"]:
-        """log P(further observations in a group or a new one | its kind is each of `hosts`)."""
+        """log P(the further counts `extra` | the group's kind), for each candidate in `hosts`.
+
+        A `group` of None stands for a new group that joins the kind.
+        """
 
     @abstractmethod
-    def log_sets_given(
-        self, hosts: Candidates, dimension: int, value: int, size: int
-    ) -> Float[np.ndarray, "candidate members"]:
+    def log_sets_given(self, hosts: Candidates, dimension: int, value: int, size: int) -> LogSets:
         """`log_sets`, given that the new group joins each of `hosts`."""
 
     @abstractmethod
-    def group_means(
-        self, dimension: int
-    ) -> tuple[Float[np.ndarray, " group"], Float[np.ndarray, "group value"]]:
-        """For each group, the posterior means of its kind's alpha and of its own theta."""
+    def group_means(self, dimension: int) -> GroupMeans:
+        """Each group's mean alpha, and E[theta_v] = E[(y_v + alpha beta_v) / (n + alpha)].
+
+        Here the group has shown the value v y_v times, in n observations.
+        """
 
     @abstractmethod
-    def sample(self, size: int, rng: np.random.Generator) -> Draws: ...
+    def sample(self, size: int, rng: np.random.Generator) -> Draws:
+        """Draw `size` partitions, each with the parameters of its kinds."""
 
     def _hosts(self, group: int | None) -> tuple[Candidates, Float[np.ndarray, " _host"]]:
         """The candidates that a group may be in, or a new group may join, and their log chances.

@@ -11,8 +11,9 @@ from bayesind.overhypotheses.results.fit import check_sampled
 ONE_KIND_METHODS = ("auto", "exact", "nuts")
 KINDS_METHODS = ("auto", "exact", "enumerate", "gibbs")
 
-# `auto` is exact up to about the time that a sampler needs to start, and NUTS needs more with more
-# values. Past `MOST_SECONDS` the exact route is refused.
+# `auto` takes the exact route if its estimated time is at most `CHEAP_SECONDS`, about what a
+# sampler needs to start. NUTS needs a little more for each value. Past `MOST_SECONDS` the exact
+# route is refused even when it is asked for.
 CHEAP_SECONDS, NUTS_SECONDS_PER_VALUE, MOST_SECONDS = 5.0, 0.02, 120.0
 MOST_EXACT_GROUPS = 20
 MOST_SAMPLED_GROUPS, MOST_SAMPLED_CELLS = 5_000, 200_000
@@ -55,6 +56,7 @@ def kinds_route(
             f"and these counts have {groups:,} and {groups * values:,}. Take a sample of the "
             "groups, or pool the rare values."
         )
+    # The prior expects about concentration log(1 + groups / concentration) kinds; allow 10 more.
     kinds = min(groups, 10 + int(concentration * np.log1p(groups / concentration)))
     check_sampled(CHAINS * draws * (groups + kinds * values), "Lower `draws`.")
     return "gibbs" if method == "auto" else method

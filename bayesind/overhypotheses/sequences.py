@@ -12,16 +12,19 @@ from jaxtyping import Float
 
 from bayesind.numerics.rising import scaled_log_rising
 
+# Shapes that recur in this package. Each is for one dimension.
+CountArray = Float[np.ndarray, "group value"]
+ByValue = Float[np.ndarray, " value"]
+BatchByValue = Float[np.ndarray, "... value"]
+
 
 def log_scale(counts: Float[np.ndarray, "*group value"]) -> Float[Any, "*group"]:
-    """The part of the log probability that `scaled_log_rising` leaves out. It is free of a."""
+    """The term of the log probability that `scaled_log_rising` omits. Only counts enter it."""
     totals = counts.sum(axis=-1, keepdims=True)
     return -(counts * np.log1p((totals - counts) / (counts + 1))).sum(axis=-1)
 
 
-def log_sequence(
-    weights: Float[np.ndarray, "... value"], counts: Float[np.ndarray, "... value"]
-) -> Float[np.ndarray, "..."]:
+def log_sequence(weights: BatchByValue, counts: BatchByValue) -> Float[np.ndarray, "..."]:
     """The log probability of one sequence with these counts, when theta ~ Dirichlet(weights)."""
     rising = scaled_log_rising(weights, counts).sum(axis=-1)
     return rising - scaled_log_rising(weights.sum(axis=-1), counts.sum(axis=-1)) + log_scale(counts)

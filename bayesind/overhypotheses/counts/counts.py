@@ -15,7 +15,10 @@ from bayesind.errors import InputError, listing, suggestion
 from bayesind.overhypotheses.counts.reading import count_table, key, observation_tables
 from bayesind.tables import TableSource, check_distinct
 
-SOLE_DIMENSION = "feature"
+SOLE_DIMENSION = "feature"  # the name of the dimension when the counts are a single table
+
+# The columns of some dimensions, or a mapping from each column to its possible values.
+Declared = str | Iterable[Hashable] | Mapping[Any, Iterable[Any] | int | None]
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,16 +41,12 @@ class Counts:
             return counts
         sources = counts if isinstance(counts, Mapping) else {SOLE_DIMENSION: counts}
         called = "counts[{!r}]" if isinstance(counts, Mapping) else "counts"
-        return cls._aligned(
-            {name: count_table(s, called.format(name), group) for name, s in sources.items()}
-        )
+        tables = {name: count_table(s, called.format(name), group) for name, s in sources.items()}
+        return cls._aligned(tables)
 
     @classmethod
     def from_observations(
-        cls,
-        frame: TableSource,
-        group: Hashable = "group",
-        values: str | Iterable[Hashable] | Mapping[Any, Iterable[Any] | int | None] | None = None,
+        cls, frame: TableSource, group: Hashable = "group", values: Declared | None = None
     ) -> Counts:
         """From a table with a row per observed object and a column per dimension.
 
@@ -59,6 +58,7 @@ class Counts:
 
     @classmethod
     def _aligned(cls, tables: Mapping[Any, pd.DataFrame]) -> Counts:
+        """Join the dimensions' tables, putting each one's groups in the order of the first."""
         if not tables:
             raise InputError("counts has no dimensions. Give at least one table of counts.")
         check_distinct(list(tables), "The dimensions")
@@ -85,6 +85,7 @@ class Counts:
         return pd.DataFrame(self.arrays[place].astype(np.int64), self.groups, self.values[place])
 
     def find_dimension(self, dimension: Hashable | None) -> int:
+        """A dimension's position. None stands for the only dimension, if there is just one."""
         if dimension is not None:
             return _find(dimension, self.dimensions, "There is no dimension")
         if len(self.dimensions) > 1:
@@ -140,6 +141,7 @@ CountsSource: TypeAlias = Counts | OneTable | Mapping[Any, OneTable]
 
 
 def _find(name: object, known: pd.Index, missing: str, advice: str = "") -> int:
+    """The position of a name among `known`, or an error that starts with `missing`."""
     keys = [key(label) for label in known]
     if key(name) not in keys:
         raise InputError(f"{missing} {str(name)!r}. {suggestion(name, known)}{advice}")

@@ -22,6 +22,7 @@ def key(name: object) -> str:
 
 
 def count_table(source: Any, name: str, group: Hashable | None) -> pd.DataFrame:
+    """Read and check a table with a row per group and a column per value, called `name`."""
     if isinstance(source, np.ndarray | list | tuple):
         rows = source[:1] if isinstance(source, np.ndarray) else source
         flat = all(isinstance(row, list | tuple) or np.ndim(row) == 1 for row in rows)
@@ -57,6 +58,7 @@ def count_table(source: Any, name: str, group: Hashable | None) -> pd.DataFrame:
 def observation_tables(
     source: TableSource, group: Hashable, values: Any
 ) -> dict[Any, pd.DataFrame]:
+    """Count a table with a row per object, giving a table of counts for each dimension."""
     table = open_table(source, "observations")
     group = table.column(group, "Say which column names the groups with `group` (--group).")
     table.refuse_footer(table.names(group))
@@ -146,4 +148,5 @@ def _check_size(groups: int, values: int, source: str) -> None:
 
 
 def _whole(name: object) -> object:
+    """A float such as 1.0 as the integer 1, and any other name as it is."""
     return int(name) if isinstance(name, float) and name.is_integer() else name

@@ -12,19 +12,23 @@ SMALL = 64  # up to here, a log for each factor a + j is cheaper than Stirling's
 
 
 class Tally(NamedTuple):
-    """A column per value and a last one for the groups' totals, whose repeats are negative.
+    """How many groups show each count, with a column per value and a last one for the totals.
 
-    The shapes follow from the table's alone, so new data compile nothing. Only the rows in use
-    are ever read, so the cost follows the number of distinct counts and not that of groups.
+    The totals divide the likelihood, so their numbers of groups are negative. The arrays' shapes
+    depend only on the shape of the counts, so new data of that shape need no new compilation. Only
+    the rows in use are read, so the cost follows the number of distinct counts, not of groups.
     """
 
     exceeding: Float[np.ndarray, "small column"]
     """Of the small counts, how many exceed 0, 1, 2, ...: the power of a + j in the likelihood."""
     small_rows: int
+    """How many rows of `exceeding` are in use."""
     levels: Float[np.ndarray, "level column"]
     """The distinct large counts."""
     repeats: Float[np.ndarray, "level column"]
+    """How many groups show each of `levels`."""
     large_rows: int
+    """How many rows of `levels` are in use."""
     constant: float
     """What `scaled_log_rising` leaves out for the large counts."""
 

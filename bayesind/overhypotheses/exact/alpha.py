@@ -9,17 +9,16 @@ import numpy as np
 from jaxtyping import Float
 
 from bayesind.numerics.quadrature import LogIntegrands, Nodes, Quadrature
+from bayesind.overhypotheses.sequences import CountArray
 
 
-def largest_alpha(counts: Float[np.ndarray, "group value"], rate: float) -> float:
+def largest_alpha(counts: CountArray, rate: float) -> float:
     """A value that alpha exceeds with a posterior probability below 1e-17."""
     shape = _gamma_shape(counts)
     return (shape + 9 * shape**0.5 + 40) / rate
 
 
-def integrate_alpha(
-    counts: Float[np.ndarray, "group value"], rate: float, log_likelihood: LogIntegrands
-) -> Quadrature:
+def integrate_alpha(counts: CountArray, rate: float, log_likelihood: LogIntegrands) -> Quadrature:
     """The integral of the prior times a likelihood of these counts, or of some of their groups."""
 
     def log_joint(log_alpha: Nodes) -> Float[np.ndarray, "row node"]:
@@ -31,5 +30,6 @@ def integrate_alpha(
     return Quadrature.around_peak(log_joint, origin, *bounds)
 
 
-def _gamma_shape(counts: Float[np.ndarray, "group value"]) -> int:
+def _gamma_shape(counts: CountArray) -> int:
+    """The `shape` of this module's docstring."""
     return 1 + int(np.maximum(np.count_nonzero(counts, axis=1) - 1, 0).sum())

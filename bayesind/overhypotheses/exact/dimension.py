@@ -9,16 +9,18 @@ from jaxtyping import Bool, Float, Int
 from scipy.special import logsumexp
 
 from bayesind.compute import sizes
-from bayesind.numerics.quadrature import Nodes, Quadrature
+from bayesind.numerics.quadrature import Levels, Nodes, Quadrature
 from bayesind.overhypotheses.exact import products
 from bayesind.overhypotheses.exact.alpha import integrate_alpha, largest_alpha
 from bayesind.overhypotheses.exact.known_beta import KnownBeta
 from bayesind.overhypotheses.exact.likelihood import Likelihood, distinct_values, needed_length
-from bayesind.overhypotheses.sequences import log_scale
+from bayesind.overhypotheses.sequences import ByValue, CountArray, log_scale
 from bayesind.progress import progress
 
-# A row for each set of groups that might be a kind.
+# A row for each set of groups that might be a kind, which is True for the groups in it.
 Members = Bool[np.ndarray, "kind group"]
+AlphaAndBeta = tuple[Float[np.ndarray, " draw"], Float[np.ndarray, "draw value"]]
+ByKind = Float[np.ndarray, " kind"]
 
 # Beta is drawn for this many neighbouring values of alpha at a time.
 DRAWN_TOGETHER = 250
@@ -26,7 +28,7 @@ DRAWN_TOGETHER = 250
 
 @dataclass(frozen=True)
 class GivenKinds:
-    """The posterior within each of a batch of kinds. Alpha is held at the nodes of a rule."""
+    """The posterior within each of a batch of kinds, with alpha at the nodes of a quadrature."""
 
     likelihood: Likelihood | KnownBeta
     rule: Quadrature
@@ -34,6 +36,7 @@ class GivenKinds:
 
     @property
     def alpha(self) -> Nodes:
+        """The value of alpha at each node."""
         return np.array([self.fixed_alpha]) if self.fixed_alpha else np.exp(self.rule.log_nodes)
 
     @property
@@ -52,15 +55,13 @@ class GivenKinds:
         given_alpha = self.likelihood.log_sets(value, size, self.rule.log_nodes)
         return np.column_stack([logsumexp(logs + self.rule.log_shares, 1) for logs in given_alpha])
 
-    def alpha_quantiles(self, levels: Float[np.ndarray, " level"]) -> Float[np.ndarray, " level"]:
+    def alpha_quantiles(self, levels: Levels) -> Levels:
         """Alpha's quantiles in the first kind."""
         if self.fixed_alpha:
             return np.full(len(levels), self.fixed_alpha)
         return self.rule.quantiles(levels)
 
-    def sample(
-        self, size: int, rng: np.random.Generator
-    ) -> tuple[Float[np.ndarray, " draw"], Float[np.ndarray, "draw value"]]:
+    def sample(self, size: int, rng: np.random.Generator) -> AlphaAndBeta:
         """Independent draws of alpha and beta in the first kind."""
         # Draws with a similar alpha need similar terms of the polynomials, so they are sorted.
         levels = np.sort(rng.random(size))
@@ -74,14 +75,14 @@ class GivenKinds:
 class ExactDimension:
     """One dimension's counts and prior. Nothing is computed until it is asked for."""
 
-    counts: Float[np.ndarray, "group value"]
+    counts: CountArray
     rate: float
     fixed_alpha: float | None = None
-    fixed_beta: Float[np.ndarray, " value"] | None = None
+    fixed_beta: ByValue | None = None
 
     @cached_property
     def length(self) -> int:
-        """How many coefficients of its polynomials matter."""
+        """How many coefficients of the polynomials in `likelihood.py` need to be kept."""
         return needed_length(self.counts, self.fixed_alpha or largest_alpha(self.counts, self.rate))
 
     @property
@@ -110,7 +111,7 @@ class ExactDimension:
         return self._integrated(Likelihood(self.counts, everyone, columns, self.length))
 
     def given(self, kinds: Members) -> Iterator[tuple[Int[np.ndarray, " _row"], GivenKinds]]:
-        """The posterior within each of these kinds, a batch of their rows at a time."""
+        """Yield batches of these kinds: their rows in `kinds`, and the posterior within each."""
         if len(kinds) == 1 and kinds.all():
             yield np.zeros(1, int), self.whole
             return
@@ -125,16 +126,14 @@ class ExactDimension:
                 yield order[batch], self._integrated(likelihood)
                 bar.update(len(inside))
 
-    def log_evidence(self, kinds: Members) -> Float[np.ndarray, " kind"]:
+    def log_evidence(self, kinds: Members) -> ByKind:
         """Each kind's log evidence, without its groups' `log_scale`, which no partition changes."""
         logs = np.empty(len(kinds))
         for rows, posterior in self.given(kinds):
             logs[rows] = posterior.rule.log_integrals
         return logs
 
-    def log_evidence_with(
-        self, kinds: Members, extra: Float[np.ndarray, " value"], group: int | None
-    ) -> Float[np.ndarray, " kind"]:
+    def log_evidence_with(self, kinds: Members, extra: ByValue, group: int | None) -> ByKind:
         """`log_evidence` with further observations, in a group or in a new one that joins the kind.
 
         Subtracting `log_evidence` from it gives the log probability of those observations.
@@ -143,10 +142,12 @@ class ExactDimension:
         row = -1 if group is None else group
         change = log_scale(counts[row] + extra) - log_scale(counts[row])
         counts[row] += extra
+        # A new group is a further column, and belongs to every kind.
         joined = np.pad(kinds, ((0, 0), (0, group is None)), constant_values=True)
         return replace(self, counts=counts).log_evidence(joined) + change
 
     def _integrated(self, likelihood: Likelihood | KnownBeta) -> GivenKinds:
+        """Integrate over alpha, unless it is fixed."""
         if self.fixed_alpha:
             rule = Quadrature.at(self.fixed_alpha, likelihood)
         else:
@@ -155,6 +156,7 @@ class ExactDimension:
 
     @cached_property
     def _distinct(self) -> Float[np.ndarray, "distinct group"]:
+        """The column of counts of each of `distinct_values`."""
         return self.counts.T[distinct_values(self.counts)[0]]
 
     @cached_property

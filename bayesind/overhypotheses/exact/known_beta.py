@@ -12,7 +12,7 @@ from bayesind.overhypotheses.sequences import log_sets
 
 
 class KnownBeta:
-    """It has the methods of `Likelihood`, for the one set that holds all the groups."""
+    """A stand-in for `Likelihood`, with the same methods, when all groups are of one kind."""
 
     def __init__(self, counts: Float[np.ndarray, "group value"], beta: np.ndarray) -> None:
         tally = Tally.of(counts, small=0)

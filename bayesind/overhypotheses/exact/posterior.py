@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 from jaxtyping import Float, Int
@@ -9,12 +10,13 @@ from scipy.special import gammaln, softmax
 
 from bayesind.numerics import partitions
 from bayesind.numerics.partitions import BySubset
+from bayesind.numerics.quadrature import Levels
 from bayesind.numerics.rising import log_rising
 from bayesind.overhypotheses.counts.counts import Counts
 from bayesind.overhypotheses.exact.dimension import ExactDimension, Members
 from bayesind.overhypotheses.exact.known_beta import KnownBeta
-from bayesind.overhypotheses.posterior import Candidates, Draws, Posterior
-from bayesind.overhypotheses.sequences import log_scale
+from bayesind.overhypotheses.posterior import Candidates, Draws, GroupMeans, LogSets, Posterior
+from bayesind.overhypotheses.sequences import ByValue, log_scale
 
 # Averages leave out the least likely kinds, up to this total probability.
 IGNORED = 1e-15
@@ -22,24 +24,25 @@ IGNORED = 1e-15
 
 @dataclass(frozen=True)
 class ExactPosterior(Posterior):
-    """What is partitioned are blocks of groups that stay together, and a kind is a mask of them.
+    """The posterior over partitions of blocks, which are sets of groups that stay together.
 
-    With kinds, each group is a block. At concentration 0, all the groups are one block.
+    In `fit_kinds` each group is a block, and at concentration 0 all the groups are one block. A
+    kind is a bitmask over the blocks, so n blocks need 2^n evidences and a sum of 3^n steps.
     """
 
     dimensions: list[ExactDimension]
     block: Int[np.ndarray, " group"]
+    """The block that each group is in."""
     evidences: list[BySubset]
     """In each dimension, `ExactDimension.log_evidence` of every mask."""
     log_weights: BySubset
-    """log(concentration (size - 1)! evidence). A partition weighs the product over its kinds."""
+    """Each kind's factor in the weight of a partition: log(concentration (size - 1)! evidence)."""
     log_totals: BySubset
-    """The total weight of the partitions of each mask."""
+    """The log of the total weight of the partitions of each mask."""
 
     @classmethod
-    def fit(
-        cls, counts: Counts, dimensions: list[ExactDimension], concentration: float
-    ) -> "ExactPosterior":
+    def fit(cls, counts: Counts, dimensions: list[ExactDimension], concentration: float) -> Self:
+        """Find the evidence of every possible kind, and then sum over the partitions."""
         block = np.arange(len(counts.groups)) * (concentration > 0)
         kinds = partitions.members(np.arange(1, 2 << block[-1]), block)
         evidences = [np.append(0.0, dimension.log_evidence(kinds)) for dimension in dimensions]
@@ -60,42 +63,32 @@ class ExactPosterior(Posterior):
         return probability * (kinds.sum(axis=1) if group is None else kinds[:, group])
 
     def log_predictive(
-        self,
-        hosts: Candidates,
-        dimension: int,
-        extra: Float[np.ndarray, " value"],
-        group: int | None,
+        self, hosts: Candidates, dimension: int, extra: ByValue, group: int | None
     ) -> Float[np.ndarray, " candidate"]:
         masks, kinds, _ = self._candidates
         after = self.dimensions[dimension].log_evidence_with(kinds[hosts], extra, group)
         return after - self.evidences[dimension][masks[hosts]]
 
-    def log_sets_given(
-        self, hosts: Candidates, dimension: int, value: int, size: int
-    ) -> Float[np.ndarray, "candidate members"]:
+    def log_sets_given(self, hosts: Candidates, dimension: int, value: int, size: int) -> LogSets:
         logs = np.empty((len(hosts), size + 1))
         for rows, given in self.dimensions[dimension].given(self._candidates[1][hosts]):
             logs[rows] = given.log_sets(value, size)
         return logs
 
-    def group_means(
-        self, dimension: int
-    ) -> tuple[Float[np.ndarray, " group"], Float[np.ndarray, "group value"]]:
-        """E[theta_v] = E[(y_v + alpha beta_v) / (n + alpha)], for a group with n observations."""
+    def group_means(self, dimension: int) -> GroupMeans:
         counts, (_, kinds, probability) = self.counts.arrays[dimension], self._candidates
         totals, total = np.unique(counts.sum(axis=1), return_inverse=True)
         alpha, theta = np.zeros(len(counts)), np.zeros(counts.shape)
         for rows, given in self.dimensions[dimension].given(kinds):
             inside, weights = kinds[rows] * probability[rows, None], given.weights
             inverse = 1 / (totals[:, None] + given.alpha)
-            # Each of these is an expectation for every kind and every distinct n.
+            # Each of these is an expectation for every kind and every distinct total n.
             per_count = weights @ inverse.T
             from_beta = (inverse * given.alpha) @ (weights[..., None] * given.beta)
             alpha += weights @ given.alpha @ inside
             theta += counts * np.einsum("kg,kg->g", inside, per_count[:, total])[:, None]
-            theta += np.einsum("kg,kgv->gv", inside, from_beta[:, total])[
-                :, given.likelihood.places
-            ]
+            by_distinct_value = np.einsum("kg,kgv->gv", inside, from_beta[:, total])
+            theta += by_distinct_value[:, given.likelihood.places]
         return alpha, theta
 
     def sample(self, size: int, rng: np.random.Generator) -> Draws:
@@ -106,13 +99,12 @@ class ExactPosterior(Posterior):
         beta = np.full((size, labels.max() + 1, spans[-1].stop), np.nan)
         drawn = np.unique(masks)
         for mask, kind in zip(drawn, partitions.members(drawn, self.block), strict=True):
+            # The draws that have this kind are those in which it is the part of its first block.
             first = self.block[kind.argmax()]
             rows = np.flatnonzero(masks[:, first] == mask)
             own = rows, labels[rows, first]
-            for place, dimension in enumerate(self.dimensions):
-                within = (
-                    dimension if kind.all() else ExactDimension(dimension.counts[kind], self.rate)
-                )
+            for place, exact in enumerate(self.dimensions):
+                within = exact if kind.all() else ExactDimension(exact.counts[kind], self.rate)
                 alpha[*own, place], beta[*own, spans[place]] = within.whole.sample(len(rows), rng)
         return Draws(labels[:, self.block], alpha, beta)
 
@@ -137,16 +129,14 @@ class ExactPosterior(Posterior):
         mean = whole.weights[0] @ whole.alpha
         return mean, np.sqrt(whole.weights[0] @ (whole.alpha - mean) ** 2)
 
-    def alpha_quantiles(
-        self, dimension: int, levels: Float[np.ndarray, " level"]
-    ) -> Float[np.ndarray, " level"]:
+    def alpha_quantiles(self, dimension: int, levels: Levels) -> Levels:
         return self.dimensions[dimension].whole.alpha_quantiles(levels)
 
-    def beta_mean(self, dimension: int) -> Float[np.ndarray, " value"]:
+    def beta_mean(self, dimension: int) -> ByValue:
         whole = self.dimensions[dimension].whole
         return (whole.weights[0] @ whole.beta[0])[whole.likelihood.places]
 
-    def beta_sd(self, dimension: int) -> Float[np.ndarray, " value"]:
+    def beta_sd(self, dimension: int) -> ByValue:
         whole, mean = self.dimensions[dimension].whole, self.beta_mean(dimension)
         if isinstance(whole.likelihood, KnownBeta):
             return np.zeros_like(mean)

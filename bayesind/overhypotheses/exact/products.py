@@ -23,8 +23,8 @@ def over_all_groups(column: Float[np.ndarray, " group"], length: int) -> Polynom
 class OverSubsets:
     """The products over many subsets of a few groups, by meeting in the middle.
 
-    Those of every subset of each half of the groups are kept. Any subset's product then takes one
-    more multiplication.
+    The product over every subset of each half of the groups is stored. Indexing by bitmasks of
+    groups then gives each mask's product with one more multiplication.
     """
 
     def __init__(self, column: Float[np.ndarray, " group"], length: int) -> None:

@@ -13,10 +13,11 @@ from jaxtyping import Float
 from scipy.special import softmax
 
 from bayesind.errors import InputError, check_integer
+from bayesind.inference.convergence import Converged
 from bayesind.numerics.variates import dirichlet
 from bayesind.overhypotheses.counts.counts import Counts
 from bayesind.overhypotheses.exact.posterior import ExactPosterior
-from bayesind.overhypotheses.posterior import Draws, Extra
+from bayesind.overhypotheses.posterior import Draws, Extra, GroupMeans
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -24,10 +25,14 @@ if TYPE_CHECKING:
     from bayesind.overhypotheses.sampled.posterior import SampledPosterior
 
 MOST_SAMPLED = 200_000_000  # numbers in the result of `sample`, and in a sampler's draws
-MOST_INDIVIDUALS = 100
+MOST_INDIVIDUALS = 100  # the largest `size` in `log_set_probabilities`
+
+# The objects to choose among, as a list or by name.
+Options = Iterable[Any] | Mapping[Hashable, Any]
 
 
 def check_sampled(numbers: int, remedy: str) -> None:
+    """Refuse to make draws that would hold too many numbers for memory."""
     if numbers > MOST_SAMPLED:
         raise InputError(
             f"The draws would hold {numbers:,} numbers, and the limit is {MOST_SAMPLED:,}. {remedy}"
@@ -36,12 +41,14 @@ def check_sampled(numbers: int, remedy: str) -> None:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Fit(ABC):
+    """The predictions and draws that `OverhypothesisFit` and `KindsFit` both offer."""
+
     counts: Counts
     method: str
     """The route that ran."""
     _posterior: ExactPosterior | SampledPosterior
-    _sampler_output: tuple[xr.Dataset, pd.DataFrame] | None = None
-    _means: dict[int, tuple[np.ndarray, np.ndarray]] = field(default_factory=dict)
+    _sampler_output: Converged | None = None
+    _means: dict[int, GroupMeans] = field(default_factory=dict)
 
     _sampler: ClassVar[str]
     """The method that a message suggests to someone who asks the exact route for draws."""
@@ -56,26 +63,20 @@ class Fit(ABC):
     @property
     def draws(self) -> xr.Dataset:
         """A sampler's draws by chain and draw, which ArviZ opens as they are."""
-        return self._sampled("draws")[0]
+        return self._sampled("draws").draws
 
     @property
     def diagnostics(self) -> pd.DataFrame:
         """A row per checked quantity: `mean`, `mcse`, `ess`, `r_hat`, and the `divergences`."""
-        return self._sampled("diagnostics")[1]
+        return self._sampled("diagnostics").diagnostics
 
     def predictive(self, dimension: Hashable | None = None) -> pd.DataFrame:
         """P(a group's next observation has a value) = E[(y_iv + alpha beta_v) / (n_i + alpha)]."""
         place = self.counts.find_dimension(dimension)
-        return pd.DataFrame(
-            self._group_means(place)[1], self.counts.groups, self.counts.values[place]
-        )
+        _, theta = self._group_means(place)
+        return pd.DataFrame(theta, self.counts.groups, self.counts.values[place])
 
-    def choose(
-        self,
-        exemplar: Any,
-        options: Iterable[Any] | Mapping[Hashable, Any],
-        group: Hashable | None = None,
-    ) -> pd.Series:
+    def choose(self, exemplar: Any, options: Options, group: Hashable | None = None) -> pd.Series:
         """The probability that each option is the one from the exemplar's group.
 
         An object maps dimensions to values, or lists a value for every dimension. With no `group`
@@ -138,12 +139,12 @@ class Fit(ABC):
         extra = {}
         for place in sorted({place for item in objects for place in item}):
             values = [item[place] for item in objects if place in item]
-            extra[place] = tuple(
-                np.bincount(values, minlength=len(self.counts.values[place])) * 1.0
-            )
+            counts = np.bincount(values, minlength=len(self.counts.values[place]))
+            extra[place] = tuple(counts.astype(float))
         return extra
 
-    def _sampled(self, name: str) -> tuple[xr.Dataset, pd.DataFrame]:
+    def _sampled(self, name: str) -> Converged:
+        """The sampler's output. `name` is the part asked for, to name in the error if none ran."""
         if self._sampler_output is None:
             raise InputError(
                 f"The exact route has no {name}. Call sample() for independent draws, or fit with "
@@ -155,7 +156,7 @@ class Fit(ABC):
     def _dimensions(self) -> range:
         return range(len(self.counts.dimensions))
 
-    def _group_means(self, dimension: int) -> tuple[np.ndarray, np.ndarray]:
+    def _group_means(self, dimension: int) -> GroupMeans:
         if dimension not in self._means:
             self._means[dimension] = self._posterior.group_means(dimension)
         return self._means[dimension]
@@ -166,6 +167,7 @@ class Fit(ABC):
 
 
 def _named(options: Any) -> dict[Hashable, Any]:
+    """The options by name. Those of a list are named 0, 1, ..., and a DataFrame has one a row."""
     if isinstance(options, pd.DataFrame):
         options = dict(options.iterrows())
     if isinstance(options, Iterable) and not isinstance(options, str | Mapping):

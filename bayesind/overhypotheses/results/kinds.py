@@ -1,7 +1,5 @@
 """The result of `fit_kinds`."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -15,7 +13,7 @@ from bayesind.overhypotheses.results.fit import Fit
 
 @dataclass(frozen=True, eq=False, repr=False)
 class KindsFit(Fit):
-    """It adds the partition to what every `Fit` offers. Only `partition` labels the kinds."""
+    """A `Fit` with the posterior over partitions. Only `partition` gives the kinds labels."""
 
     _sampler = "gibbs"
 

@@ -1,7 +1,5 @@
 """The result of `fit_overhypothesis`, in which all groups are of one kind."""
 
-from __future__ import annotations
-
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from typing import Any
@@ -18,7 +16,7 @@ INTERVAL = (0.025, 0.975)
 
 @dataclass(frozen=True, eq=False, repr=False)
 class OverhypothesisFit(Fit):
-    """It adds summaries of the one kind's alpha and beta to what every `Fit` offers."""
+    """A `Fit` with summaries of the one kind's alpha and beta."""
 
     _sampler = "nuts"
 

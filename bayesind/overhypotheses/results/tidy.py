@@ -11,10 +11,12 @@ from bayesind.overhypotheses.results.fit import Fit
 from bayesind.overhypotheses.results.kinds import KindsFit
 from bayesind.overhypotheses.results.one_kind import OverhypothesisFit
 
-LEVELS = ndtr(np.linspace(-3, 3, 25)).tolist()  # close together in the tails
+# The probabilities at which alpha's quantiles are stored. They are close together in the tails.
+LEVELS = ndtr(np.linspace(-3, 3, 25)).tolist()
 
 
 def of_overhypothesis(fit: OverhypothesisFit) -> dict[str, pd.DataFrame]:
+    """The tables that a run stores for a fit with one kind, by name."""
     beta = {
         name: pd.DataFrame({"mean": fit.beta(name), "sd": fit.beta_sd(name)})
         for name in fit.counts.dimensions
@@ -28,6 +30,7 @@ def of_overhypothesis(fit: OverhypothesisFit) -> dict[str, pd.DataFrame]:
 
 
 def of_kinds(fit: KindsFit) -> dict[str, pd.DataFrame]:
+    """The tables that a run stores for a fit of kinds, by name."""
     names, (first, second) = fit.counts.groups, np.triu_indices(len(fit.counts.groups))
     pairs = {"group": names[first], "other": names[second]}
     together = fit.coassignment.to_numpy()[first, second]
@@ -47,7 +50,7 @@ def stacked(parts: Mapping[Any, pd.DataFrame | pd.Series], name: str) -> pd.Data
 
 
 def wide(rows: pd.DataFrame, index: str, columns: str, values: str) -> pd.DataFrame:
-    """A full grid of rows as a matrix, in the order in which they were written."""
+    """Pivot a table that has a row for every cell into a matrix, keeping the order of labels."""
     down, across = (pd.Index(rows[name].unique(), name=name) for name in (index, columns))
     return pd.DataFrame(rows[values].to_numpy().reshape(len(down), -1), down, across)
 
@@ -61,12 +64,14 @@ def square(pairs: pd.DataFrame) -> pd.DataFrame:
 
 
 def _long(matrix: pd.DataFrame, name: str) -> pd.DataFrame:
+    """A matrix as a table with a row per cell: its two labels, and its number under `name`."""
     down, across = np.indices(matrix.shape).reshape(2, -1)
     labels = {matrix.index.name: matrix.index[down], matrix.columns.name: matrix.columns[across]}
     return pd.DataFrame(labels | {name: matrix.to_numpy().ravel()})
 
 
 def _shared(fit: Fit) -> dict[str, pd.DataFrame]:
+    """The tables that both models have: predictions, a summary, and a sampler's diagnostics."""
     parts = []
     for name in fit.counts.dimensions:
         parts.append(_long(fit.predictive(name), "probability"))

@@ -1,4 +1,8 @@
-"""Kinds by NUTS, with each group's kind summed out by NumPyro's discrete enumeration."""
+"""Kinds by NUTS, with each group's kind summed out by NumPyro's discrete enumeration.
+
+The prior is truncated stick-breaking (Ishwaran and James 2001). Every step costs kinds times cells,
+so this route suits small data, and runs only when it is asked for.
+"""
 
 import functools
 import math
@@ -7,8 +11,6 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
-import pandas as pd
-import xarray as xr
 from jaxtyping import Array
 from numpyro import handlers
 from numpyro.contrib.funsor import enum, infer_discrete
@@ -16,26 +18,28 @@ from numpyro.distributions import biject_to, constraints
 from numpyro.infer.util import potential_energy
 
 from bayesind.errors import InputError
-from bayesind.inference.convergence import Round, converge
+from bayesind.inference.convergence import Converged, Round, converge
 from bayesind.inference.nuts import Chains, Sites, Target
 from bayesind.overhypotheses import models
 from bayesind.overhypotheses.counts.counts import Counts
 from bayesind.overhypotheses.sampled.kind_draws import Kinds, as_round
 from bayesind.overhypotheses.sampled.nuts import side_by_side
 
-OVERFLOW = 0.02  # the share of draws that may use the last kind
+# If more than this share of the draws use the last kind, the truncation is too low.
+OVERFLOW = 0.02
 MOST_KINDS, MOST_TERMS = 64, 50_000
 ENUMERATED_AXIS = -2  # left of the model's plates
 
 
 def first_truncation(groups: int, concentration: float) -> int:
-    """Where the prior uses the last kind in at most half as many draws as are allowed."""
+    """The number of kinds at which the prior uses the last with probability <= OVERFLOW / 2."""
     return 1 + math.ceil(math.log(2 * groups / OVERFLOW) / math.log1p(1 / concentration))
 
 
 def run_enumeration(
     counts: Counts, rate: float, concentration: float, draws: int, seed: int
-) -> tuple[xr.Dataset, pd.DataFrame]:
+) -> Converged:
+    """Run NUTS until it converges, adding kinds if the last one is used too often."""
     truncation = first_truncation(len(counts.groups), concentration)
     cells = sum(array.size for array in counts.arrays)
     if truncation > MOST_KINDS or truncation * cells > MOST_TERMS:
@@ -51,20 +55,25 @@ def run_enumeration(
         nonlocal chains, truncation
         sites, divergences = chains.run(draws, thinning)
         crowded = ((sites["kind"] == truncation - 1).any(axis=-1)).mean()
-        objection = None
+        fault = None
         if crowded > OVERFLOW:
-            objection = f"the last of {truncation} kinds was used in {crowded:.0%} of the draws"
+            fault = f"the last of {truncation} kinds was used in {crowded:.0%} of the draws"
             truncation = min(truncation + max(2, truncation // 2), MOST_KINDS)
             chains = Chains(_target(truncation), data, rng, chains.acceptance_level)
         by_chain = zip(sites["kind"], *side_by_side(sites, len(counts.arrays)), strict=True)
         kinds = [[Kinds(*draw).tidied() for draw in zip(*c, strict=True)] for c in by_chain]
-        return as_round(counts, kinds, divergences, objection)
+        return as_round(counts, kinds, divergences, fault)
 
     return converge(run, 'Use method="gibbs", whose moves split and merge kinds.')
 
 
 @functools.cache
 def _target(truncation: int) -> Target:
+    """The model with this many kinds. It is cached, so that it is compiled only once.
+
+    Its data are the counts by dimension, the rate and the concentration.
+    """
+
     def model(data: Any) -> None:
         models.kinds(data[0], truncation, *data[1:])
 

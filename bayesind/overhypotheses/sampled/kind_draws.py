@@ -10,8 +10,10 @@ from bayesind.inference.convergence import Round
 from bayesind.numerics.partitions import numbered
 from bayesind.overhypotheses.counts.counts import Counts
 
-MOST_CHECKED = 500  # groups, evenly spread, that have quantities of their own
-MOST_CHECKED_NUMBERS = 50_000_000  # fewer groups are checked where their draws would hold more
+# Convergence is checked on at most this many groups, evenly spread, and on fewer if their checked
+# quantities would hold more than `MOST_CHECKED_NUMBERS` numbers.
+MOST_CHECKED = 500
+MOST_CHECKED_NUMBERS = 50_000_000
 
 
 class Kinds(NamedTuple):
@@ -22,7 +24,7 @@ class Kinds(NamedTuple):
     beta: Float[np.ndarray, "kind value"]
 
     def tidied(self) -> "Kinds":
-        """Without empty kinds, and with the others numbered in order of appearance."""
+        """The same draw without empty kinds, and with the rest numbered in order of appearance."""
         kind = numbered(self.kind)
         former = np.empty(kind.max() + 1, np.int64)
         former[kind] = self.kind
@@ -30,9 +32,12 @@ class Kinds(NamedTuple):
 
 
 def as_round(
-    counts: Counts, chains: list[list[Kinds]], divergences: int = 0, objection: str | None = None
+    counts: Counts, chains: list[list[Kinds]], divergences: int = 0, fault: str | None = None
 ) -> Round:
-    """Tidied draws as a Dataset, in which a kind that a draw lacks is NaN."""
+    """Gather tidied draws into a Dataset, with the quantities on which to check convergence.
+
+    Draws differ in their number of kinds, so the parameters are padded with NaN.
+    """
     shape = len(chains), len(chains[0])
     kind = np.array([[draw.kind for draw in chain] for chain in chains], np.int32)
     most = kind.max() + 1
@@ -53,7 +58,7 @@ def as_round(
     }
     positions = {"chain": range(shape[0]), "draw": range(shape[1]), "kind": range(most)}
 
-    # Through a group's own kind, a kind's properties can be followed whatever its label.
+    # Labels switch between draws, so the checks follow the kind of each group, whatever its label.
     affordable = MOST_CHECKED_NUMBERS // (n_kinds.size * (1 + 2 * len(counts.dimensions)))
     checked = slice(None, None, -(-len(counts.groups) // np.clip(affordable, 1, MOST_CHECKED)))
     own, groups = kind[..., checked], labels["group"][checked]
@@ -65,4 +70,4 @@ def as_round(
     names = ["n_kinds", *(f"{name}[{group}]" for name in seen for group in groups)]
     series = [n_kinds, *(np.take_along_axis(x, own, axis=2) for x in seen.values())]
     dataset = xr.Dataset(variables, positions | labels)
-    return Round(dataset, names, np.dstack(series), divergences, objection)
+    return Round(dataset, names, np.dstack(series), divergences, fault)

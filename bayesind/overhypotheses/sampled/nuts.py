@@ -3,23 +3,20 @@
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import xarray as xr
 from jaxtyping import Array
 from numpyro.infer.util import constrain_fn, potential_energy
 
-from bayesind.inference.convergence import Round, converge
+from bayesind.inference.convergence import Converged, Round, converge
 from bayesind.inference.nuts import Chains, Sites, Target
 from bayesind.overhypotheses import models
 from bayesind.overhypotheses.counts.counts import Counts
 from bayesind.overhypotheses.counts.tally import Tally
 
 
-def run_nuts(
-    counts: Counts, rate: float, concentration: float, draws: int, seed: int
-) -> tuple[xr.Dataset, pd.DataFrame]:
-    """Draws and diagnostics. `concentration` is 0 here, since there is one kind."""
-    # Dimensions go by position, so that other names compile nothing.
+def run_nuts(counts: Counts, rate: float, concentration: float, draws: int, seed: int) -> Converged:
+    """Run NUTS until it converges. `concentration` is unused, since there is one kind."""
+    # Dimensions are named by position, so that data with other names need no new compilation.
     tallies = {str(place): Tally.of(array) for place, array in enumerate(counts.arrays)}
     chains = Chains(TARGET, (tallies, rate), np.random.default_rng(seed))
     labels = counts.coordinates()
@@ -40,12 +37,13 @@ def run_nuts(
 
 
 def side_by_side(sites: Sites, dimensions: int) -> tuple[np.ndarray, np.ndarray]:
-    """alpha by dimension and beta by value, from sites that are named by position."""
+    """Join the sites alpha_0, alpha_1, ... along a last axis, and likewise those of beta."""
     alpha = np.stack([sites[f"alpha_{place}"] for place in range(dimensions)], axis=-1)
     return alpha, np.concatenate([sites[f"beta_{place}"] for place in range(dimensions)], axis=-1)
 
 
 def _zeros(data: Any) -> Sites:
+    """A simplex of V values has V - 1 free coordinates, and its tally has V + 1 columns."""
     alpha = {f"alpha_{name}": np.zeros(()) for name in data[0]}
     return alpha | {f"beta_{name}": np.zeros(t.levels.shape[1] - 2) for name, t in data[0].items()}
 

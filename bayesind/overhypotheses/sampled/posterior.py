@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 import xarray as xr
@@ -9,10 +10,11 @@ from jaxtyping import Float, Int
 from scipy.special import gammaln, logsumexp
 
 from bayesind.compute import sizes
+from bayesind.numerics.quadrature import Levels
 from bayesind.overhypotheses.counts.counts import Counts
 from bayesind.overhypotheses.exact.dimension import ExactDimension
-from bayesind.overhypotheses.posterior import Candidates, Draws, Posterior
-from bayesind.overhypotheses.sequences import log_sequence, log_sets
+from bayesind.overhypotheses.posterior import Candidates, Draws, GroupMeans, LogSets, Posterior
+from bayesind.overhypotheses.sequences import ByValue, log_sequence, log_sets
 
 # About how long may be spent on comparing the best partitions that were visited, exactly.
 RESCORING_SECONDS = 1.0
@@ -31,14 +33,9 @@ class SampledPosterior(Posterior):
     beta: Float[np.ndarray, "partition kind draw value"]
 
     @classmethod
-    def of(
-        cls, counts: Counts, rate: float, concentration: float, draws: xr.Dataset
-    ) -> "SampledPosterior":
-        pooled = {
-            name: np.concatenate(values.to_numpy())
-            for name, values in draws.items()
-            if name != "n_kinds"
-        }
+    def of(cls, counts: Counts, rate: float, concentration: float, draws: xr.Dataset) -> Self:
+        """Pool a sampler's chains. Draws that have no `partition` are of one kind."""
+        pooled = {name: np.concatenate(values.to_numpy()) for name, values in draws.items()}
         kind = pooled.get("partition", np.zeros((1, len(counts.groups)), np.int32))
         shape = len(kind), kind.max() + 1, -1
         alpha, beta = (x.reshape(*shape, x.shape[-1]) for x in (pooled["alpha"], pooled["beta"]))
@@ -47,35 +44,28 @@ class SampledPosterior(Posterior):
     def occupancy(self, group: int | None) -> Float[np.ndarray, " candidate"]:
         partitions, most = self.alpha.shape[:2]
         labels = self.kind if group is None else self.kind[:, [group]]
+        # Kind k of partition p is the candidate p * most + k.
         candidates = labels + most * np.arange(partitions)[:, None]
         return np.bincount(candidates.ravel()) / partitions
 
     def log_predictive(
-        self,
-        hosts: Candidates,
-        dimension: int,
-        extra: Float[np.ndarray, " value"],
-        group: int | None,
+        self, hosts: Candidates, dimension: int, extra: ByValue, group: int | None
     ) -> Float[np.ndarray, " candidate"]:
         alpha, beta = self._parameters(dimension, *np.divmod(hosts, self.alpha.shape[1]))
         seen = 0 if group is None else self.counts.arrays[dimension][group]
         given_draw = log_sequence(alpha[..., None] * beta + seen, extra)
         return logsumexp(given_draw, axis=1) - np.log(alpha.shape[1])
 
-    def log_sets_given(
-        self, hosts: Candidates, dimension: int, value: int, size: int
-    ) -> Float[np.ndarray, "candidate members"]:
+    def log_sets_given(self, hosts: Candidates, dimension: int, value: int, size: int) -> LogSets:
         alpha, beta = self._parameters(dimension, *np.divmod(hosts, self.alpha.shape[1]))
         return logsumexp(log_sets(alpha, beta[..., value], size), axis=1) - np.log(alpha.shape[1])
 
-    def group_means(
-        self, dimension: int
-    ) -> tuple[Float[np.ndarray, " group"], Float[np.ndarray, "group value"]]:
-        """E[theta_v] = E[(y_v + alpha beta_v) / (n + alpha)], for a group with n observations."""
+    def group_means(self, dimension: int) -> GroupMeans:
         counts, draws = self.counts.arrays[dimension], len(self.kind) * self.alpha.shape[2]
         totals = counts.sum(axis=1)
-        # Groups that have the same n and always share a kind have the same expectations.
-        profile = self._companions * len(counts) + np.unique(totals, return_inverse=True)[1]
+        # Groups that have the same total and always share a kind have the same expectations, so
+        # these are computed for one example of each such profile.
+        profile = self._always_together * len(counts) + np.unique(totals, return_inverse=True)[1]
         _, examples, example = np.unique(profile, return_index=True, return_inverse=True)
         means = []
         for batch in sizes.batches(len(examples), draws * counts.shape[1], sizes.CALL):
@@ -113,18 +103,16 @@ class SampledPosterior(Posterior):
         """The most probable partition that was visited, as far as a quick search can tell.
 
         Partitions are ranked by their visits, and then by how well they match the co-assignments
-        (Binder's loss). The leading ones are compared by their exact posterior probability.
+        (Binder 1978). The leading ones are compared by their exact posterior probability.
         """
         visited, visits = np.unique(self.kind, axis=0, return_counts=True)
-        excess, typical = self.coassignment() - 0.5, np.zeros(len(visited))
+        excess, agreement = self.coassignment() - 0.5, np.zeros(len(visited))
         for label in range(self.alpha.shape[1]):
             rows = (visited == label).any(axis=1)
             inside = (visited[rows] == label).astype(float)
-            typical[rows] += np.vecdot(inside @ excess, inside)
-        ranked = visited[np.lexsort([-typical, -visits])]
-        seconds = sum(
-            part.seconds_as_one_kind for kind in self._as_kinds(ranked[0]) for part in kind
-        )
+            agreement[rows] += np.vecdot(inside @ excess, inside)
+        ranked = visited[np.lexsort([-agreement, -visits])]
+        seconds = sum(part.seconds_as_one_kind for part in self._exact_parts(ranked[0]))
         ranked = ranked[: max(1, int(RESCORING_SECONDS / seconds))]
         return ranked[0] if len(ranked) == 1 else max(ranked, key=self._log_posterior)
 
@@ -134,15 +122,13 @@ class SampledPosterior(Posterior):
         """The mean and the standard deviation."""
         return self.alpha[..., dimension].mean(), self.alpha[..., dimension].std()
 
-    def alpha_quantiles(
-        self, dimension: int, levels: Float[np.ndarray, " level"]
-    ) -> Float[np.ndarray, " level"]:
+    def alpha_quantiles(self, dimension: int, levels: Levels) -> Levels:
         return np.quantile(self.alpha[..., dimension], levels)
 
-    def beta_mean(self, dimension: int) -> Float[np.ndarray, " value"]:
+    def beta_mean(self, dimension: int) -> ByValue:
         return self._parameters(dimension, 0, 0)[1].mean(axis=0)
 
-    def beta_sd(self, dimension: int) -> Float[np.ndarray, " value"]:
+    def beta_sd(self, dimension: int) -> ByValue:
         return self._parameters(dimension, 0, 0)[1].std(axis=0)
 
     def _parameters(
@@ -153,19 +139,18 @@ class SampledPosterior(Posterior):
         return alpha[partition, kind], beta[partition, kind]
 
     @cached_property
-    def _companions(self) -> Int[np.ndarray, " group"]:
+    def _always_together(self) -> Int[np.ndarray, " group"]:
         """Equal numbers for groups that share a kind in every partition."""
         labels = np.ascontiguousarray(self.kind.T)
         return np.unique(labels.view(f"V{labels[0].nbytes}")[:, 0], return_inverse=True)[1]
 
-    def _as_kinds(self, partition: Int[np.ndarray, " group"]) -> list[list[ExactDimension]]:
-        return [
-            [ExactDimension(array[partition == label], self.rate) for array in self.counts.arrays]
-            for label in range(partition.max() + 1)
-        ]
+    def _exact_parts(self, partition: Int[np.ndarray, " group"]) -> list[ExactDimension]:
+        """The exact model of each dimension in each kind. Their evidences multiply."""
+        kinds = (partition == label for label in range(partition.max() + 1))
+        return [ExactDimension(y[kind], self.rate) for kind in kinds for y in self.counts.arrays]
 
     def _log_posterior(self, partition: Int[np.ndarray, " group"]) -> float:
         """A partition's exact log posterior, up to a constant."""
         log_prior = (np.log(self.concentration) + gammaln(np.bincount(partition))).sum()
-        parts = (part for kind in self._as_kinds(partition) for part in kind)
+        parts = self._exact_parts(partition)
         return log_prior + sum(part.whole.rule.log_integrals[0] for part in parts)
