@@ -139,3 +139,25 @@ def test_values_never_seen_take_no_memory_in_each_subset():
     assert_allclose(predictive.sum(axis=1), 1, 0, 1e-10)
     shares = kinds.choose(None, [0, 4999], group=3)
     assert_allclose(predictive.loc[3, 0] / predictive.loc[3, 4999], shares[0] / shares[1], 1e-8)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_one_kind_is_the_case_of_kinds_with_a_single_partition(seed):
+    counts = {"a": simulate(5, [1, 2, 3], 8, seed), "b": simulate(5, [2, 2], 6, seed)}
+    one = bi.fit_overhypothesis(counts, rate=0.5)
+    kinds = bi.fit_kinds(counts, rate=0.5, concentration=1e-6)
+    assert kinds.partition.tolist() == [0] * 5
+    # The other partitions keep a probability of the order of the concentration.
+    single = kinds.n_kinds[1]
+    assert 1 - single < 1e-4
+    log_prior = np.log(np.arange(1, 5) / (np.arange(1, 5) + 1e-6)).sum()
+    assert_allclose(kinds.log_evidence + np.log(single), one.log_evidence + log_prior, 0, 1e-9)
+    assert_allclose(kinds.alpha, np.tile(one.alpha["mean"], (5, 1)), 1e-4)
+    for ask in (
+        lambda fit: fit.predictive("a"),
+        lambda fit: fit.predictive("b"),
+        lambda fit: fit.choose((0, 0), [(0, 1), (2, 0)]),
+        lambda fit: fit.choose(None, [(0, 1), (2, 0)], group=3),
+        lambda fit: np.exp(fit.log_set_probabilities(3, 1, "a")),
+    ):
+        assert_allclose(ask(kinds), ask(one), 0, 1e-4)

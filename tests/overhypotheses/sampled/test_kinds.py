@@ -48,7 +48,7 @@ def test_six_groups(method):
     assert kinds.sample(5)["alpha"].shape == (5, 6, 1)
 
 
-@pytest.mark.parametrize("method", SAMPLERS)
+@pytest.mark.parametrize("method", [pytest.param("enumerate", marks=pytest.mark.long), "gibbs"])
 def test_solids_and_non_solids(method):
     kinds = bi.fit_kinds(cases.solids(), method=method)
     assert_matches_exact(kinds)
@@ -73,6 +73,7 @@ def test_enumeration_compiles_nothing_for_new_data_and_a_seed_repeats_it(compila
     assert first.draws.identical(bi.fit_kinds(cases.SIX, method="enumerate", seed=1).draws)
 
 
+@pytest.mark.long
 def test_with_as_many_groups_as_the_truncation_it_is_raised(monkeypatch):
     truncations, target = [], enumeration._target
     monkeypatch.setattr(enumeration, "first_truncation", lambda groups, concentration: groups)

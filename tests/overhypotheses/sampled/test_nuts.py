@@ -62,6 +62,7 @@ def test_extreme_cases_agree_with_the_exact_route(counts, rate):
     check(counts, rate, exact.alpha.iloc[0, 0], exact.predictive().iloc[-1, 0])
 
 
+@pytest.mark.long
 def test_shape_bias():
     fits = [bi.fit_overhypothesis(cases.shape_bias(), method="nuts", seed=s) for s in range(10)]
     for place, expected in enumerate(cases.SHAPE_ALPHA):
