@@ -12,8 +12,7 @@ from bayesind.cli.evaluate import evaluate
 from bayesind.cli.example import example
 from bayesind.cli.output import exit_with
 from bayesind.cli.overhypothesis import overhypothesis
-from bayesind.cli.profile import overlay, profile
-from bayesind.cli.run import run
+from bayesind.cli.run import overlay, profile, run
 from bayesind.errors import ClusterError, InputError
 
 app = typer.Typer(
@@ -28,6 +27,7 @@ for command in (example, run, evaluate, overhypothesis, curve, profile, overlay)
 
 
 def main() -> None:
+    """Run the command line. Bad input exits with status 2, and a broken cluster with status 1."""
     try:
         app(prog_name="bayesind")
     except (InputError, ClusterError) as error:

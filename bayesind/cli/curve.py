@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
+from typer import Argument, Option
 
 from bayesind.cli.options import Device, Out, Overrides
 from bayesind.cli.output import run_and_show
@@ -11,29 +11,28 @@ from bayesind.errors import check_integer
 
 
 def curve(
-    data: Annotated[Path, typer.Argument(metavar="DATA", help="A table with a row per point.")],
+    data: Annotated[Path, Argument(metavar="DATA", help="A table with a row per point.")],
     x: Annotated[
         str | None,
-        typer.Option("--x", metavar="COLUMN", help="By default x, or the first of two columns."),
+        Option("--x", metavar="COLUMN", help="By default x, or the first of two columns."),
     ] = None,
     y: Annotated[
         str | None,
-        typer.Option("--y", metavar="COLUMN", help="By default y, or the second of two columns."),
+        Option("--y", metavar="COLUMN", help="By default y, or the second of two columns."),
     ] = None,
     max_degree: Annotated[
-        int | None, typer.Option(metavar="K", help="Compare degrees 1 to K.  [default: 3]")
+        int | None, Option(metavar="K", help="Compare degrees 1 to K.  [default: 3]")
     ] = None,
     criterion: Annotated[
         str | None,
-        typer.Option(
+        Option(
             metavar="C",
             help="hyper-g (the default), zellner-siow, g-prior, bic, aic, or the paper's "
             "max-likelihood and finite-tau.",
         ),
     ] = None,
     predict: Annotated[
-        list[float] | None,
-        typer.Option(metavar="X", help="Predict y at this x; may be repeated."),
+        list[float] | None, Option(metavar="X", help="Predict y at this x; may be repeated.")
     ] = None,
     overrides: Overrides = None,
     device: Device = None,

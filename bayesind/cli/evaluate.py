@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
+from typer import Argument, Option
 
 from bayesind.cli.options import Device, Out
 from bayesind.cli.output import run_and_show
@@ -13,27 +13,27 @@ from bayesind.errors import InputError, check_choice
 def evaluate(
     arguments: Annotated[
         str,
-        typer.Argument(
+        Argument(
             metavar="ARGUMENTS",
             help="A table of premises and conclusion, or one argument such as 'cow -> horse'.",
         ),
     ],
     prior: Annotated[
-        str, typer.Option(metavar="KIND", help="A constructor, such as pairwise, features or tree.")
+        str, Option(metavar="KIND", help="A constructor, such as pairwise, features or tree.")
     ],
-    data: Annotated[str, typer.Option(metavar="FILE", help="The constructor's first input.")],
+    data: Annotated[str, Option(metavar="FILE", help="The constructor's first input.")],
     overrides: Annotated[
         list[str] | None,
-        typer.Option("--set", metavar="KEY=VALUE", help="Another of its parameters: rate=2."),
+        Option("--set", metavar="KEY=VALUE", help="Another of its parameters: rate=2."),
     ] = None,
     groups: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="A table of group and category.")
+        Path | None, Option(metavar="FILE", help="A table of group and category.")
     ] = None,
     sampling: Annotated[
-        str, typer.Option(metavar="S", help="weak, strong, or a number from 0 to 1.")
+        str, Option(metavar="S", help="weak, strong, or a number from 0 to 1.")
     ] = "weak",
     general: Annotated[
-        str, typer.Option(metavar="G", help="Read a group conclusion as all, or as share.")
+        str, Option(metavar="G", help="Read a group conclusion as all, or as share.")
     ] = "all",
     device: Device = None,
     out: Out = None,
@@ -48,12 +48,6 @@ def evaluate(
         raise InputError(f"--set {key} repeats --prior or --data. Leave it out.")
     for key in {"groups", "sampling", "general", "device"} & parameters.keys():
         raise InputError(f"--set is for the prior's parameters. Use --{key}.")
-    settings = {
-        "arguments": [arguments] if "->" in arguments else arguments,
-        "prior": given | parameters,
-        "groups": groups,
-        "sampling": sampling,
-        "general": general,
-        "device": device,
-    }
-    run_and_show("induction", settings, out)
+    source = [arguments] if "->" in arguments else arguments
+    options = {"groups": groups, "sampling": sampling, "general": general, "device": device}
+    run_and_show("induction", {"arguments": source, "prior": given | parameters, **options}, out)

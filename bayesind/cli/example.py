@@ -6,15 +6,13 @@ import sys
 from pathlib import Path
 from typing import Annotated
 
-import typer
+from typer import Argument
 
 from bayesind.errors import InputError, listing
 from bayesind.tables.files import read_bytes, replacing
 
 
-def example(
-    folder: Annotated[Path, typer.Argument(metavar="DIR", help="Where to write them.")],
-) -> None:
+def example(folder: Annotated[Path, Argument(metavar="DIR", help="Where to write them.")]) -> None:
     """Write a starter config and its data."""
     from bayesind.examples import FOLDER
 

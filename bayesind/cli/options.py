@@ -3,13 +3,8 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Option
 
-Config = Annotated[Path, Argument(metavar="CONFIG", help="A TOML file.")]
-RunFolder = Annotated[
-    Path | None,
-    Option(metavar="DIR", help="The run folder. [default: runs/NAME, after the config]"),
-]
 Out = Annotated[
     Path | None,
     Option(metavar="PATH", help="A .csv, .tsv, .xlsx or .parquet file, or a run folder."),

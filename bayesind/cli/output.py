@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO, NoReturn
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from bayesind.runner.job import Job
 
 MOST_NOTES = 12
-# Like .txt and .h5, and unlike the ends of rate0.5 and study.v2.
+# Tells a file from a folder: it matches .txt and .h5, but not the ends of rate0.5 and study.v2.
 FILE_SUFFIX = re.compile(r"\.(?!v[0-9])[a-z][a-z0-9]{0,7}", re.IGNORECASE)
 
 
@@ -47,13 +47,13 @@ def run_and_show(model: str, settings: Mapping[str, Any], out: Path | None) -> N
     else:
         with _stdout() as stream:
             write_csv(main, stream)
-    _tell(outcome.notes)
+    _tell(*outcome.notes)
 
 
 def run_into_folder(
     config: Config, out: Path | None, shard: str | None = None, figures: bool = True
 ) -> None:
-    """Run a config, and print its summary."""
+    """Run a config into the folder `out`, and print its summary, notes and progress."""
     from bayesind.runner.config.sweep import plan_cells
     from bayesind.runner.execution import execute
     from bayesind.runner.run import summary
@@ -63,26 +63,26 @@ def run_into_folder(
     try:
         done = execute(plan_cells(config), out, shard, figures)
     except KeyboardInterrupt as interrupt:
-        _tell([" ".join(["Interrupted.", *getattr(interrupt, "__notes__", ())]).strip()])
+        _tell(" ".join(["Interrupted.", *getattr(interrupt, "__notes__", ())]).strip())
         exit_with(130)
     if done is None:
         return
     counts = f"Computed {done.computed:,} of {done.cells:,} cell{'s' * (done.cells > 1)}."
     if done.missing:
-        return _tell(
-            [f"{counts} The shard that finishes the last {done.missing:,} writes the results."]
-        )
+        _tell(f"{counts} The shard that finishes the last {done.missing:,} writes the results.")
+        return
     manifest = done.folder.manifest()
     _show(summary(manifest))
-    _tell(manifest["notes"][:MOST_NOTES])
-    more = len(manifest["notes"]) - MOST_NOTES
-    _tell([f"{more:,} more notes are in the report."] if more > 0 else [])
+    _tell(*manifest["notes"][:MOST_NOTES])
+    if more := manifest["notes"][MOST_NOTES:]:
+        _tell(f"{len(more):,} more notes are in the report.")
     if not done.computed or done.cells > 1:
-        _tell([counts if done.computed else "Every cell was already computed."])
-    _tell([f"Report: {done.folder.path / 'report.html'}"])
+        _tell(counts if done.computed else "Every cell was already computed.")
+    _tell(f"Report: {done.folder.path / 'report.html'}")
 
 
 def exit_with(status: int) -> NoReturn:
+    """End the process with an exit status, leaving the cluster first if it is in one."""
     if in_cluster():
         from bayesind.compute.cluster import leave
 
@@ -95,6 +95,7 @@ def _names_a_file(out: Path) -> bool:
 
 
 def _check_table_file(out: Path, job: Job) -> None:
+    """Refuse an output file that cannot be written or is an input, before any work is done."""
     from bayesind.runner.config.inputs import files_in
     from bayesind.runner.config.validation import settings_of
     from bayesind.tables import check_table_path
@@ -111,6 +112,7 @@ def _check_table_file(out: Path, job: Job) -> None:
 
 @contextmanager
 def _stdout() -> Iterator[BinaryIO]:
+    """Standard output as a byte stream, with a failure to write raised as an `InputError`."""
     try:
         yield sys.stdout.buffer
         sys.stdout.flush()
@@ -121,11 +123,13 @@ def _stdout() -> Iterator[BinaryIO]:
 
 
 def _show(text: str) -> None:
+    """Print results to stdout, replacing any character that its encoding lacks."""
     with _stdout() as stream:
         stream.write(f"{text}\n\n".encode(sys.stdout.encoding, "replace"))
 
 
-def _tell(notes: Sequence[str]) -> None:
+def _tell(*notes: str) -> None:
+    """Print each note on a line of stderr."""
     from bayesind.runner.report.excerpts import plain
 
     for note in notes:

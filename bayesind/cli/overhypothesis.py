@@ -1,7 +1,7 @@
 """`bayesind overhypothesis`: counts in, what they teach about groups out."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Argument, Option
 
@@ -43,12 +43,8 @@ def overhypothesis(
         raise InputError("--observations takes one file. Give it a column for each dimension.")
     if len(by_dimension) < len(counts):
         raise InputError("Dimensions are named after their files. Give each file its own name.")
-    settings: dict[str, Any] = {
-        "observations" if observations else "counts": by_dimension if counts[1:] else counts[0],
-        "group": group,
-        "kinds": kinds or None,
-        "method": method,
-        "rate": rate,
-        "seed": seed,
-    }
-    run_and_show("overhypothesis", parse_overrides(overrides, device=device, **settings), out)
+    files = by_dimension if len(counts) > 1 else counts[0]
+    settings = {"observations" if observations else "counts": files, "group": group}
+    options = {"kinds": kinds or None, "method": method, "rate": rate, "seed": seed}
+    given = parse_overrides(overrides, device=device, **settings, **options)
+    run_and_show("overhypothesis", given, out)

@@ -1,13 +1,21 @@
-"""`bayesind run`: a config in, a run folder out."""
+"""`bayesind run`, `profile` and `overlay`: the commands that always write a run folder."""
 
 import signal
 import sys
+from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Argument, Option
 
-from bayesind.cli.options import Config, Device, Overrides, RunFolder
+from bayesind.cli.options import Device, Overrides
 from bayesind.cli.output import run_into_folder
+from bayesind.errors import InputError
+
+Config = Annotated[Path, Argument(metavar="CONFIG", help="A TOML file.")]
+RunFolder = Annotated[
+    Path | None,
+    Option(metavar="DIR", help="The run folder. [default: runs/NAME, after the config]"),
+]
 
 
 def run(
@@ -47,3 +55,34 @@ def run(
         finally:
             signal.signal(signal.SIGINT, handler)
     run_into_folder(read, out, shard, figures)
+
+
+def profile(
+    config: Config,
+    device: Device = None,
+    out: RunFolder = None,
+    overrides: Overrides = None,
+    trace: Annotated[
+        str | None, Option(metavar="DIR", help="Save a jax.profiler trace of each point.")
+    ] = None,
+) -> None:
+    """Measure how time and memory grow with the size of a problem."""
+    from bayesind.runner.config.reading import parse_overrides, read_config
+
+    read = read_config(config, parse_overrides(overrides, device=device, trace=trace))
+    if read.study.model != "profile":
+        raise InputError(f'{config} has no model = "profile". Use `bayesind run` for it.')
+    run_into_folder(read, out)
+
+
+def overlay(
+    runs: Annotated[list[Path], Argument(metavar="RUN...", help="Profiles' run folders.")],
+    out: Annotated[
+        Path | None, Option(metavar="DIR", help="The run folder. [default: runs/overlay-HASH]")
+    ] = None,
+) -> None:
+    """Plot several finished profiles together."""
+    from bayesind.runner.config.reading import read_config
+
+    profiles = [run / "tables" / "points.csv" for run in runs]
+    run_into_folder(read_config({"model": "overlay", "profiles": profiles}), out)

@@ -14,21 +14,28 @@ from bayesind.tables.files import read_text
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Judgments:
+    """A public data set of rated arguments, in the form that `compare` and `fit_ratings` read."""
+
     ratings: pd.DataFrame
     """A row per argument: `domain`, `type` (general or specific), `premise_count`, `premises`,
     `conclusion` and the mean `rating`."""
     similarity: dict[str, pd.DataFrame]
-    """For each domain, its categories by its categories."""
+    """For each domain, a square table of the similarities between its categories."""
     groups: dict[str, list[str]]
     """The members of the groups that general conclusions name."""
     credit: str
+    """A sentence that names the authors of the data, to be shown with any results."""
 
     def __repr__(self) -> str:
         return f"<{len(self.ratings):,} rated arguments. {self.credit}>"
 
 
 def osherson1990() -> Judgments:
-    """45 arguments from three mammals to all, and 36 from two to horses; all values are 0 to 1."""
+    """The rated arguments of Osherson, Smith, Wilkie, López and Shafir (1990).
+
+    There are 45 arguments from three mammals to all mammals, and 36 from two mammals to horses.
+    Ratings and similarities run from 0 to 1.
+    """
     files = ("premisenumbering.txt", "generalarguments.txt", "specificarguments.txt")
     numbering, general, specific, pairs = fetch(
         *(f"osherson1990/{name}" for name in (*files, "osherson_similarities.csv"))
@@ -44,18 +51,16 @@ def osherson1990() -> Judgments:
     for first, second, value in open_table(pairs, "similarity", header=False).frame().to_numpy():
         similarity.loc[first, second] = similarity.loc[second, first] = float(value)
     columns = ["domain", "type", "premise_count", "premises", "conclusion", "rating"]
-    return Judgments(
-        pd.DataFrame(rows, columns=columns),
-        {"mammals": similarity},
-        {"mammals": names.tolist()},
-        "Data: Osherson, Smith, Wilkie, López and Shafir (1990), transcribed by Jerome Han.",
-    )
+    ratings = pd.DataFrame(rows, columns=columns)
+    credit = "Data: Osherson, Smith, Wilkie, López and Shafir (1990), transcribed by Jerome Han."
+    return Judgments(ratings, {"mammals": similarity}, {"mammals": names.tolist()}, credit)
 
 
 def han2024() -> Judgments:
-    """1,161 arguments over 24 mammals, 24 birds and 24 vehicles.
+    """The 1,161 rated arguments of Han, Ransom, Perfors and Kemp (2024).
 
-    Ratings are from 0 to 100, with the number of `raters` beside them; similarities from 1 to 20.
+    They are about 24 mammals, 24 birds and 24 vehicles. Ratings run from 0 to 100, with the number
+    of `raters` beside them, and similarities from 1 to 20.
     """
     files = ("aggregated_human_ratings.csv", "human_similarity_map.json", "domain_categories.json")
     rated, *maps = fetch(*(f"han2024/{name}" for name in files))
@@ -77,12 +82,10 @@ def han2024() -> Judgments:
         .rename(index=str.lower, columns=str.lower)
         for domain in sorted(set(given["domain"]))
     }
-    return Judgments(
-        pd.DataFrame(columns).sort_values(list(columns)[:5], ignore_index=True),
-        similarity,
-        {domain: list(square.index) for domain, square in similarity.items()},
-        "Data: Han, Ransom, Perfors and Kemp (2024); similarities by De Deyne et al. (2008).",
-    )
+    ratings = pd.DataFrame(columns).sort_values(list(columns)[:5], ignore_index=True)
+    groups = {domain: list(square.index) for domain, square in similarity.items()}
+    credit = "Data: Han, Ransom, Perfors and Kemp (2024); similarities by De Deyne et al. (2008)."
+    return Judgments(ratings, similarity, groups, credit)
 
 
 def osherson_phenomena() -> pd.DataFrame:

@@ -4,8 +4,10 @@ from typing import NamedTuple
 
 
 class Origin(NamedTuple):
+    """Where a file is published, and the checksum that a copy must have."""
+
     commit: str
-    """As owner/repository/hash."""
+    """The commit on GitHub, written as owner/repository/hash."""
     path: str
     sha256: str
 
@@ -15,7 +17,7 @@ PHENOMENA = "S-J-HAN/GPT-3-Property-Induction/e4428ca49e02a5c32812b3df6a4021a7f1
 LAKE = "brendenlake/structural-sparsity/780e21ea395760ca27e9848dd40e745018da4723"
 STAN = "stan-dev/example-models/2847a61097354785ceda9fba40c7f761d6664491"
 
-# By the file's place in the folder that BAYESIND_DATA names.
+# Each key is the file's path inside the folder that BAYESIND_DATA names.
 ORIGINS = {
     "osherson1990/premisenumbering.txt": Origin(
         HAN,

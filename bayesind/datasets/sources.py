@@ -15,7 +15,11 @@ class DownloadError(InputError):
 
 
 def fetch(*names: str) -> list[Path]:
-    """The files of one data set, each with its pinned checksum."""
+    """Local paths of the named files, which are keys of `ORIGINS`.
+
+    A file that is neither in `BAYESIND_DATA` nor in the cache is downloaded. Every file is checked
+    against its pinned checksum.
+    """
     import pooch
 
     urls = {name: f"{HOST}/{ORIGINS[name].commit}/{ORIGINS[name].path}" for name in names}

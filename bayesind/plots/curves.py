@@ -8,17 +8,19 @@ from matplotlib.ticker import MaxNLocator
 from bayesind.plots.style import COLOURS, axes_or_new, styled
 
 DASHES = ("-", "--", "-.", ":")
-PAPER = "max-likelihood"
+PAPER = "max-likelihood"  # the criterion of Bandyopadhyay, Boik & Basu (1996)
+OUTCOME_COLOURS = COLOURS[0], COLOURS[5], COLOURS[4]  # blue, light blue and orange
 
 
 @styled
 def curves(
     points: pd.DataFrame, band: pd.DataFrame, level: float = 0.95, ax: Axes | None = None
 ) -> Axes:
-    """The data, the predictive band and the fitted curves.
+    """Plot the data, the predictive band and the fitted curves.
 
-    `points` has two columns, x and y, whose names label the axes. `band` is what `fit.band` or
-    `fit.predict` gives; any columns beyond the latter's are drawn in place of its mean.
+    `points` has two columns, x and y, whose names label the axes. `band` is the result of
+    `fit.band` or `fit.predict`. If it has columns besides `mean`, `lower` and `upper`, each is
+    drawn as a curve; otherwise `mean` is.
     """
     ax = axes_or_new(ax)
     band = band.set_index("x") if "x" in band else band
@@ -50,12 +52,9 @@ def posterior_by_degree(
     names = list(dict.fromkeys([criterion, PAPER]))
     width = 0.8 / len(names)
     for position, name in enumerate(names):
-        ax.bar(
-            table.index + (position - (len(names) - 1) / 2) * width,
-            table[f"posterior_{name}"],
-            width,
-            label=f"{name} (the paper's)" if name == PAPER else name,
-        )
+        centres = table.index + (position - (len(names) - 1) / 2) * width
+        label = f"{name} (the paper's)" if name == PAPER else name
+        ax.bar(centres, table[f"posterior_{name}"], width, label=label)
     prior = table["prior"] / table["prior"].sum()
     ax.hlines(prior, table.index - 0.45, table.index + 0.45, "black", label="prior", lw=1)
     ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
@@ -70,9 +69,7 @@ def recovery(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
     ax = axes_or_new(ax)
     outcomes = {"found": "the true degree", "too_low": "too low", "too_high": "too high"}
     left = np.zeros(len(table))
-    for (column, label), colour in zip(
-        outcomes.items(), COLOURS[:1] + COLOURS[5:3:-1], strict=True
-    ):
+    for (column, label), colour in zip(outcomes.items(), OUTCOME_COLOURS, strict=True):
         ax.barh(table["criterion"], table[column], left=left, color=colour, label=label)
         left = left + table[column].to_numpy()
     ax.set(xlabel="share of data sets", xlim=(0, 1))

@@ -11,7 +11,7 @@ MOST_BARS = 24
 
 @styled
 def strengths(result: pd.DataFrame, ax: Axes | None = None) -> Axes:
-    """What `evaluate` gave: a bar for each of a few arguments, or a histogram of many."""
+    """Plot `evaluate`'s result: a bar for each of a few arguments, or a histogram of many."""
     ax = axes_or_new(ax)
     rows = result[result.strength.notna()]
     if len(rows) > MOST_BARS or not {"premises", "conclusion"} <= set(rows):
@@ -32,7 +32,7 @@ def strengths(result: pd.DataFrame, ax: Axes | None = None) -> Axes:
 
 @styled
 def projection(result: pd.DataFrame, ax: Axes | None = None) -> Axes:
-    """Strength by premises and conclusion, such as for every argument with one premise."""
+    """A heat map of strength by premises and conclusion, as for all one-premise arguments."""
     ax = axes_or_new(ax)
     order = pd.unique(pd.concat([result.premises, result.conclusion]))
     grid = result.pivot_table("strength", "premises", "conclusion")
@@ -46,7 +46,7 @@ def projection(result: pd.DataFrame, ax: Axes | None = None) -> Axes:
 
 @styled
 def belief(categories: pd.Series, ax: Axes | None = None) -> Axes:
-    """`posterior(...).categories`, most probable first."""
+    """Plot `posterior(...).categories`: each category's probability, the highest first."""
     ax = axes_or_new(ax)
     ordered = categories.sort_values(ascending=False, kind="stable")
     ax.stairs(ordered.to_numpy(), np.arange(len(ordered) + 1) - 0.5, fill=True)

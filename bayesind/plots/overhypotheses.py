@@ -24,7 +24,7 @@ def alpha(quantiles: pd.DataFrame, ax: Axes | None = None) -> Axes:
             lines.append(ax.axvline(np.median(points), linestyle=style, color=COLOURS[place]))
         names.append(str(name))
     ax.set(xscale="log", ylim=(0, None), ylabel="posterior density per decade")
-    # The default labels are mathtext, which the house style turns off.
+    # The default labels are mathtext, which `STYLE` turns off.
     ax.xaxis.set_major_formatter("{x:g}")
     low, high = ax.get_xlim()
     ax.xaxis.set_minor_formatter("{x:g}" if high < 12 * low else "")
@@ -37,13 +37,16 @@ def alpha(quantiles: pd.DataFrame, ax: Axes | None = None) -> Axes:
 
 @styled
 def beta(mean: pd.Series, sd: pd.Series | None = None, ax: Axes | None = None) -> Axes:
-    """`fit.beta()` as bars, with `fit.beta_sd()` if given. Of many values, the commonest."""
+    """Plot `fit.beta()` as bars, with `fit.beta_sd()` as error bars if it is given.
+
+    If there are more than `MOST_BARS` values, only the commonest are shown.
+    """
     ax = axes_or_new(ax)
     many = len(mean) > MOST_BARS
     shown = mean.nlargest(MOST_BARS) if many else mean
     errors = None if sd is None else sd[shown.index]
     ax.bar(range(len(shown)), shown, yerr=errors, error_kw={"linewidth": 0.8})
-    _name_across(ax, shown.index)
+    _label_x_axis(ax, shown.index)
     ax.set_xlabel(f"the {MOST_BARS} commonest of {len(mean):,} values" if many else "value")
     ax.set(ylim=(0, None), ylabel="beta: posterior mean" + (" ± sd" if sd is not None else ""))
     return ax
@@ -51,15 +54,16 @@ def beta(mean: pd.Series, sd: pd.Series | None = None, ax: Axes | None = None) -
 
 @styled
 def predictive(predictions: pd.DataFrame, ax: Axes | None = None) -> Axes:
-    """`fit.predictive()`: each group's probability of each value next."""
-    ax = _heat_map(predictions, "probability of the next observation", axes_or_new(ax))
-    ax.set(xlabel="value", ylabel="group")
-    return ax
+    """A heat map of `fit.predictive()`: the distribution of each group's next observation."""
+    return _heat_map(predictions, "value", "probability of the next observation", ax)
 
 
 @styled
 def choices(chosen: pd.Series | pd.DataFrame, ax: Axes | None = None) -> Axes:
-    """The result of `choose`, or several as the columns `choice`, `option` and `probability`."""
+    """Plot the result of `choose` as bars.
+
+    Several results can be given as one table with the columns `choice`, `option` and `probability`.
+    """
     ax = axes_or_new(ax)
     rows = chosen.reset_index().assign(choice="") if isinstance(chosen, pd.Series) else chosen
     options, asked = (pd.Index(rows[name].unique()) for name in ("option", "choice"))
@@ -68,7 +72,7 @@ def choices(chosen: pd.Series | pd.DataFrame, ax: Axes | None = None) -> Axes:
         own = rows[rows["choice"] == name]
         centres = options.get_indexer(own["option"]) + width * (place + 0.5) - 0.4
         bars.append(ax.bar(centres, own["probability"], width))
-    _name_across(ax, options)
+    _label_x_axis(ax, options)
     ax.set(ylim=(0, 1), xlabel="option", ylabel="probability of being chosen")
     if len(asked) > 1:
         ax.legend(bars, asked.map(str))
@@ -83,19 +87,21 @@ def coassignment(
     if partition is not None:
         order = np.argsort(partition.to_numpy(), kind="stable")
         matrix = matrix.iloc[order, order]
-    ax = _heat_map(matrix, "probability of sharing a kind", axes_or_new(ax))
-    ax.set(xlabel="group", ylabel="group")
-    return ax
+    return _heat_map(matrix, "group", "probability of sharing a kind", ax)
 
 
-def _heat_map(matrix: pd.DataFrame, label: str, ax: Axes) -> Axes:
+def _heat_map(matrix: pd.DataFrame, xlabel: str, label: str, ax: Axes | None) -> Axes:
+    """Draw probabilities with a row for each group. `label` goes on the colour bar."""
+    ax = axes_or_new(ax)
     image = ax.imshow(matrix.to_numpy(float), vmin=0, vmax=1, aspect="auto")
     ax.figure.colorbar(image, ax=ax, label=label)
-    _name_across(ax, matrix.columns)
+    _label_x_axis(ax, matrix.columns)
     name_ticks(ax.yaxis, list(matrix.index))
+    ax.set(xlabel=xlabel, ylabel="group")
     return ax
 
 
-def _name_across(ax: Axes, names: pd.Index) -> None:
+def _label_x_axis(ax: Axes, names: pd.Index) -> None:
+    """Put names along the x axis, turned upright if they would overlap."""
     crowded = len(names) * max(len(str(name)) + 1 for name in names) > 40
     name_ticks(ax.xaxis, list(names), rotation=90 * crowded)

@@ -13,7 +13,11 @@ LEGEND_LETTERS = 30
 
 @styled
 def scaling(points: pd.DataFrame, ax: Axes | None = None) -> Axes:
-    """Warm time with its range, and the first call's time, against `size` on log-log axes."""
+    """Plot a profile's times against `size`, on log-log axes.
+
+    A solid line is the median time once the code is compiled, with bars for its range. A dotted
+    line is the time of the first call, which includes compilation.
+    """
     ax = axes_or_new(ax)
     if points["size"].nunique() == 1:  # matplotlib would warn of an axis with no length
         ax.set_xlim(points["size"].min() / 2, points["size"].min() * 2)
@@ -28,7 +32,7 @@ def scaling(points: pd.DataFrame, ax: Axes | None = None) -> Axes:
         ax.vlines(rows["size"], rows["fastest_seconds"], rows["slowest_seconds"], colour)
         ax.loglog(rows["size"], rows["seconds"] + rows["compile_seconds"], ":", color=colour)
     ax.plot([], [], ":", color="grey", label="first call")
-    # The usual log labels are mathematical text, which the house style does not parse.
+    # The usual log labels are mathematical text, which `STYLE` turns off.
     for axis, unit in ((ax.xaxis, ""), (ax.yaxis, "s")):
         axis.set_major_formatter(EngFormatter(unit, sep=" " if unit else ""))
         low, high = axis.get_view_interval()

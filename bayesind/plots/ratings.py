@@ -7,7 +7,9 @@ from matplotlib.axes import Axes
 from bayesind.errors import InputError, check_choice
 from bayesind.plots.style import COLOURS, axes_or_new, name_ticks, styled
 
-MOST_VECTOR_POINTS = 5000
+# Each correlation's column, vertical offset, marker and colour.
+CORRELATIONS = (("spearman", -0.15, "o", COLOURS[0]), ("pearson", 0.15, "D", COLOURS[1]))
+MOST_VECTOR_POINTS = 5000  # more points are drawn as pixels, which keeps an SVG file small
 
 
 @styled
@@ -15,9 +17,7 @@ def correlations(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
     """`compare(...).table`: each model's correlations, with their intervals."""
     _check_table("table", table, "spearman_lower")
     ax = axes_or_new(ax)
-    for name, shift, marker, colour in zip(
-        ("spearman", "pearson"), (-0.15, 0.15), "oD", COLOURS, strict=False
-    ):
+    for name, shift, marker, colour in CORRELATIONS:
         rows = np.arange(len(table)) + shift
         ax.hlines(rows, table[f"{name}_lower"], table[f"{name}_upper"], colour)
         ax.plot(table[name], rows, marker, color=colour, label=name.capitalize())
@@ -30,9 +30,10 @@ def correlations(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
 
 @styled
 def scatter(predictions: pd.DataFrame, model: str | None = None, ax: Axes | None = None) -> Axes:
-    """Ratings against the `predictions` of `fit_ratings`, or those of one model of `compare`.
+    """Plot ratings against the `predictions` of `fit_ratings`, or of one model of `compare`.
 
-    The latter's scores are standardised within each cell, so with several the ratings are too.
+    `compare` standardises its predictions within each cell of its `by` columns. If there are
+    several cells, the ratings are standardised in the same way, so that all cells share one scale.
     """
     _check_table("predictions", predictions, "rating")
     rows, ratings, labels = predictions, predictions["rating"], ["predicted rating", "rating"]
@@ -46,14 +47,10 @@ def scatter(predictions: pd.DataFrame, model: str | None = None, ax: Axes | None
                 ratings = (ratings - cells.transform("mean")) / cells.transform("std", ddof=0)
                 labels[1] = "rating, standardised in its cell"
     ax = axes_or_new(ax)
-    ax.plot(
-        rows["score" if "model" in rows else "predicted"],
-        ratings,
-        "o",
-        alpha=min(0.9, max(0.1, 12 / len(rows) ** 0.5)),
-        markeredgewidth=0,
-        rasterized=len(rows) > MOST_VECTOR_POINTS,
-    )
+    predicted = rows["score" if "model" in rows else "predicted"]
+    opacity = min(0.9, max(0.1, 12 / len(rows) ** 0.5))
+    as_pixels = len(rows) > MOST_VECTOR_POINTS
+    ax.plot(predicted, ratings, "o", alpha=opacity, markeredgewidth=0, rasterized=as_pixels)
     ax.set(xlabel=labels[0], ylabel=labels[1])
     return ax
 

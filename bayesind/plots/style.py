@@ -1,4 +1,4 @@
-"""The one look of every figure: colour-blind safe, and legible at a paper's column width."""
+"""The style of every figure: colour-blind safe, and legible at a paper's column width."""
 
 import functools
 from collections.abc import Callable, Sequence
@@ -31,7 +31,7 @@ STYLE: Any = {
 
 
 def styled(plot: Callable[P, Axes]) -> Callable[P, Axes]:
-    """Draw in the house style, and leave the caller's matplotlib settings as they are."""
+    """Make a plot draw in `STYLE`, and leave the caller's matplotlib settings as they are."""
 
     @functools.wraps(plot)
     def wrapped(*args: P.args, **kwargs: P.kwargs) -> Axes:
@@ -42,6 +42,7 @@ def styled(plot: Callable[P, Axes]) -> Callable[P, Axes]:
 
 
 def axes_or_new(ax: Axes | None) -> Axes:
+    """The given axes, or those of a new figure. pyplot is imported only in the second case."""
     if ax is not None:
         return ax
     import matplotlib.pyplot as plt

@@ -23,7 +23,10 @@ ROOM_FOR_NAMES, ROOM_FOR_LEGEND = 44, 56
 def lines(
     table: pd.DataFrame, x: str, y: str, by: str | None = None, ax: Axes | None = None
 ) -> Axes:
-    """A line for each value of `by`. Rows that share a point give their mean, and its range."""
+    """Plot `y` against `x`, with a line for each value of `by`.
+
+    Rows that share a point are drawn as their mean, with a band for their range.
+    """
     ax = axes_or_new(ax)
     _check_columns(table, x, y, by)
     numeric = table[x].dtype.kind in "iuf"
@@ -62,7 +65,11 @@ def _check_columns(table: pd.DataFrame, *columns: str | None) -> None:
 
 
 def _on_number_axis(values: pd.Series, ax: Axes) -> np.ndarray:
-    """Places along a scale that suits the values, in bins if there are too many to tell apart."""
+    """Choose a scale for a numeric x axis, and return each row's position on it.
+
+    Values that span decades get a log scale. More than `MOST_POINTS` distinct values are rounded
+    into that many bins.
+    """
     places = values.to_numpy(dtype=float, na_value=np.nan)
     distinct = np.unique(places[np.isfinite(places)])
     if len(distinct) > MOST_POINTS:
@@ -79,10 +86,10 @@ def _on_number_axis(values: pd.Series, ax: Axes) -> np.ndarray:
 
 
 def _ordered(table: pd.DataFrame, column: str, y: str) -> tuple[np.ndarray, pd.Index]:
-    """Each row's position among the column's values, and those values.
+    """Number a column's distinct values: return each row's number, and the values in that order.
 
-    Names keep their order unless there are too many to read: then they rise with their mean y, so
-    that the neighbours which get pooled are alike.
+    Numbers are sorted, and names keep their order of appearance. More than `MOST_BARS` names are
+    sorted by their mean y, so that neighbours which are later averaged together are alike.
     """
     numeric = table[column].dtype.kind in "iuf"
     codes, names = pd.factorize(table[column], sort=numeric, use_na_sentinel=False)
@@ -93,6 +100,10 @@ def _ordered(table: pd.DataFrame, column: str, y: str) -> tuple[np.ndarray, pd.I
 
 
 def _on_name_axis(table: pd.DataFrame, x: str, y: str, ax: Axes) -> np.ndarray:
+    """Label the x axis with names, and return each row's position on it.
+
+    If there are more than `MOST_POINTS` names, neighbours share a position.
+    """
     places, names = _ordered(table, x, y)
     crowded = len(names) * max((len(str(name)) + 1 for name in names[:50]), default=0)
     slanted: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
@@ -104,7 +115,10 @@ def _on_name_axis(table: pd.DataFrame, x: str, y: str, ax: Axes) -> np.ndarray:
 def _series(
     table: pd.DataFrame, places: np.ndarray, y: str, by: str | None, ax: Axes
 ) -> Iterator[tuple[str, object, pd.DataFrame]]:
-    """Each series' name, colour, and mean and range at each place."""
+    """Yield a name, a colour and a table for each value of `by`.
+
+    The table has the mean, minimum and maximum of `y` at each position along the x axis.
+    """
     values = pd.Series(table[y].to_numpy(dtype=float, na_value=np.nan))
     codes, names = (np.zeros(len(table), int), [""]) if by is None else _ordered(table, by, y)
     colours: list[object] = list(COLOURS)
@@ -120,6 +134,7 @@ def _series(
 
 
 def _labelled(ax: Axes, x: str, y: str, by: str | None, series: list[pd.DataFrame]) -> Axes:
+    """Add the axis labels, and a legend if there are few enough series for one."""
     ranged = any((points["min"] < points["max"]).any() for points in series)
     pooled = "mean and range" if len(ax.collections) else "mean"
     ax.set(xlabel=x, ylabel=f"{y} ({pooled})" if ranged else y)

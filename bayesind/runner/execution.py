@@ -22,7 +22,7 @@ from bayesind.tables.files import FilePath
 
 @dataclass(frozen=True)
 class Progress:
-    """Where a call left its folder."""
+    """How many cells a run has, and how many of them one call of `execute` computed."""
 
     folder: RunFolder
     cells: int
@@ -56,27 +56,27 @@ def run_config(
 def execute(
     plan: Plan, out: FilePath | None, shard: str | None = None, figures: bool = True
 ) -> Progress | None:
-    """None in the processes of a cluster that do not write."""
+    """Compute the cells that the folder lacks, and write the results if all are then there.
+
+    The options are those of `run_config`. In a cluster, every process but the first returns None.
+    """
     if team.is_follower():
         team.follow(plan)
         return None
-    with team.leading(plan) as lead:
-        return _execute(plan, out, shard, figures, lead)
+    with team.leading(plan) as run:
+        return _execute(plan, out, shard, figures, run)
 
 
 def _execute(
-    plan: Plan, out: FilePath | None, shard: str | None, figures: bool, lead: team.Lead
+    plan: Plan, out: FilePath | None, shard: str | None, figures: bool, run: team.RunCell
 ) -> Progress:
+    """The part of `execute` that only a lone process, or a cluster's process 0, carries out."""
     started, share = now(), plan.share(shard)
-    config = plan.config
-    # Nothing says that two mappings are versions of one study, so each gets its own folder.
-    name = config.path.stem if config.path else f"{config.study.model}-{plan.identity[:8]}"
+    path, model = plan.config.path, plan.config.study.model
+    # A config given as a mapping has no file name, so its folder is named by its hash.
+    name = path.stem if path else f"{model}-{plan.identity[:8]}"
     folder = RunFolder(Path("runs", name) if out is None else Path(out).expanduser())
-    attempt = {
-        "identity": plan.identity,
-        "model": config.study.model,
-        "config": str(config.path and config.path.resolve()),
-    }
+    attempt = {"identity": plan.identity, "model": model, "config": str(path and path.resolve())}
     folder.check_usable()
     if folder.exists:
         with folder.locked():
@@ -86,7 +86,8 @@ def _execute(
             if is_current(plan, folder, figures):
                 return Progress(folder, len(plan.cells), 0, 0)
     try:
-        computed = _compute(plan, share, folder, attempt, lead)
+        computed = _compute(plan, share, folder, attempt, run)
+        # Look for absent files first: that is much quicker than verifying every checksum.
         others = plan.cells if shard else ()
         missing = sum(not folder.cell(cell.key).exists() for cell in others)
         missing = missing or sum(not is_whole(folder.cell(cell.key)) for cell in others)
@@ -104,17 +105,18 @@ def _execute(
 
 
 def _compute(
-    plan: Plan, cells: list[Cell], folder: RunFolder, attempt: Mapping[str, Any], lead: team.Lead
+    plan: Plan, cells: list[Cell], folder: RunFolder, attempt: Mapping[str, Any], run: team.RunCell
 ) -> int:
+    """Run and store each of `cells` that is missing or damaged, and return how many were run."""
     computed = 0
     with reusing(), progress("Sweep", len(cells), "cells") as bar:
         for cell in cells:
             if not is_whole(folder.cell(cell.key)):
                 start = time.perf_counter()
                 try:
-                    outcome = lead.run(cell)
+                    outcome = run(cell)
                 except InputError as error:
-                    # The same error goes on, since its type or its draws may matter.
+                    # Re-raise the same object, since a caller may need its type or its draws.
                     error.args = (f"{where(plan.config, cell.labels)}{error}",)
                     raise
                 record = {
@@ -134,7 +136,10 @@ def _compute(
 
 
 def _check_same_study(folder: RunFolder, attempt: Mapping[str, Any], chosen: bool) -> None:
-    """New results replace old ones, which must not be another study's."""
+    """Refuse to replace the results of another model or config.
+
+    Another config's may be replaced if the user has `chosen` the folder by name.
+    """
     before = folder.attempt()
     check_format(before, folder.path)
     if before.get("model", attempt["model"]) != attempt["model"]:
@@ -150,10 +155,8 @@ def _check_same_study(folder: RunFolder, attempt: Mapping[str, Any], chosen: boo
 
 
 def _what_is_kept(plan: Plan, folder: RunFolder) -> str:
+    """A sentence for an error message that says how many cells are safe, or "" if none are."""
     kept = sum(folder.cell(cell.key).exists() for cell in plan.cells)
-    if not kept:
-        return ""
-    return (
-        f"Finished cells ({kept:,} of {len(plan.cells):,}) are kept in {folder.path}, "
-        "and running again resumes from them."
-    )
+    cells = f"Finished cells ({kept:,} of {len(plan.cells):,})"
+    message = f"{cells} are kept in {folder.path}, and running again resumes from them."
+    return message if kept else ""

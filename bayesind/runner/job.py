@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import pkgutil
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -32,10 +33,16 @@ def _existing_file(path: Path, info: ValidationInfo) -> Path:
 
 InputFile = Annotated[Path, AfterValidator(_existing_file)]
 Tables = Mapping[str, pd.DataFrame]
+Draw = Callable[["Axes"], Any]
+"""A function that draws one figure on the axes that it is given."""
 
 
 class Settings(BaseModel):
-    """A table in a config. Its keys are the Python parameters' names; docstrings describe them."""
+    """A checked TOML table of a config.
+
+    Its keys are named as the Python functions' parameters are. The fields' docstrings become the
+    config reference in the manual.
+    """
 
     model_config = ConfigDict(
         extra="forbid", frozen=True, use_attribute_docstrings=True, defer_build=True
@@ -53,7 +60,7 @@ class Outcome:
     draws: xr.Dataset | None = None
     """A sampler's draws."""
     hardware: str | None = None
-    """What did the work, if another process did it."""
+    """The name of the hardware that did the work, if a subprocess did it."""
 
 
 @dataclass(frozen=True)
@@ -62,15 +69,23 @@ class Display:
 
     tables: Tables
     """Short tables, for a terminal or a report."""
-    figures: Mapping[str, Callable[[Axes], Any]] = field(default_factory=dict)
+    figures: Mapping[str, Draw] = field(default_factory=dict)
     """Functions that each draw one figure on the axes they are given."""
+
+
+def drawing(plot: str, *data: Any) -> Draw:
+    """A call of a function in `bayesind.plots`, such as "curves:recovery", that awaits its axes.
+
+    The function is given by name so that matplotlib is imported only if the figure is drawn.
+    """
+    return lambda ax: pkgutil.resolve_name(f"bayesind.plots.{plot}")(*data, ax=ax)
 
 
 class Job(Settings):
     """One piece of work. A subclass declares its settings and how to run and show it."""
 
     device: str | None = None
-    """`cpu`, `gpu`, or one device such as `gpu:0`. By default, the best kind that JAX finds."""
+    """`cpu`, `gpu`, or one device such as `gpu:0`. By default, the best that JAX finds."""
 
     shows_whole_sweep: ClassVar[bool] = False
     """Whether `display` is given a sweep's stacked tables, and not each cell's."""
@@ -79,14 +94,15 @@ class Job(Settings):
         """Raise `InputError` for values that the types let through, without doing the work."""
 
     def run(self) -> Outcome:
+        """Do the work, on the devices that `run_job` has selected."""
         raise NotImplementedError
 
     def devices(self) -> str | None:
-        """What `run` is to work on."""
+        """The devices that `run_job` should select for `run`, written as in `device`."""
         return self.device
 
     def combine(self, tables: Tables) -> Tables:
-        """A run's tables, with any that are made from all of its cells together."""
+        """Given the stacked tables of a whole sweep, add any that need all of its cells."""
         return tables
 
     def display(self, tables: Tables) -> Display:
@@ -95,7 +111,7 @@ class Job(Settings):
 
 
 def run_job(job: Job) -> Outcome:
-    """The one way in which a command or a config's cell is run."""
+    """Check a job and run it on its devices. Every command and every cell goes through this."""
     job.check()
     with using(job.devices()):
         return job.run()

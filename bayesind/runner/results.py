@@ -36,6 +36,10 @@ def is_current(plan: Plan, folder: RunFolder, figures: bool) -> bool:
 
 
 def write_results(plan: Plan, folder: RunFolder, figures: bool, started: str) -> None:
+    """Replace the folder's results with those made from the plan's stored cells.
+
+    The caller must hold the folder's lock. `started` is the time at which the run began.
+    """
     study = plan.config.study
     stored = [read_cell(folder.cell(cell.key)) for cell in plan.cells]
     labels = pd.DataFrame([cell.labels for cell in plan.cells])
@@ -77,7 +81,10 @@ def write_results(plan: Plan, folder: RunFolder, figures: bool, started: str) ->
 
 
 def _write_tables(tables: Tables, staging: Path) -> dict[str, Any]:
-    """Each table as CSV, for other programs, and as Arrow, which `load_run` reads."""
+    """Write each table as CSV, for other programs, and as Arrow, which `load_run` reads.
+
+    The result is the manifest's entry for each table.
+    """
     (staging / "tables").mkdir()
     written = {}
     with ThreadPoolExecutor(1) as beside:  # both writers spend their time outside Python
@@ -93,7 +100,7 @@ def _write_tables(tables: Tables, staging: Path) -> dict[str, Any]:
 
 
 def _stems(folder: str, names: Iterable[str]) -> dict[str, str]:
-    """A distinct and harmless file name for each table or caption, which may be a user's text."""
+    """A distinct and safe file name, without a suffix, for each table name or caption."""
     stems: dict[str, str] = {}
     for name in names:
         stem = f"{folder}/{re.sub(r'[^a-z0-9_]+', '-', name.lower())[:80].strip('-') or 'unnamed'}"

@@ -1,4 +1,4 @@
-"""Letting a sweep's cells share what a hand-written loop would prepare once, outside itself."""
+"""A cache that lets the cells of a sweep share work, such as reading a file or building a prior."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -11,10 +11,11 @@ _latest: ContextVar[dict[object, tuple[str, Any]]] = ContextVar("latest")
 
 
 def reuse(function: Callable[..., R], *settings: object) -> R:
-    """`function(*settings)`, such as a file read or a prior built. Do not change the result.
+    """Call `function(*settings)`, or return the cached result, which must not be modified.
 
-    In a sweep, a call with the same settings as that function's last gets the same result. Only
-    the last is kept, so that large priors do not pile up.
+    Inside `reusing()`, each function's latest result is kept, and is returned again for equal
+    settings. Only the latest is kept, so that large priors do not pile up. Outside it, nothing is
+    cached.
     """
     latest, key = _latest.get({}), repr(settings)
     if function not in latest or latest[function][0] != key:
@@ -25,7 +26,7 @@ def reuse(function: Callable[..., R], *settings: object) -> R:
 
 @contextmanager
 def reusing() -> Iterator[None]:
-    """The span of a sweep, in which no input file may change. Nothing is kept beyond it."""
+    """Turn the cache on for one sweep, during which no input file may change."""
     token = _latest.set({})
     try:
         yield

@@ -78,6 +78,7 @@ class Run:
         return f'<iframe sandbox srcdoc="{page}" style="width:100%;height:40em;border:0"></iframe>'
 
     def _check_still_there(self) -> None:
+        """Refuse to read further files if a later run has replaced these results."""
         if RunFolder(self.path).manifest().get("identity") != self.manifest["identity"]:
             raise InputError(f"{self.path} now holds other results. Call load_run again.")
 
@@ -108,7 +109,10 @@ def load_run(path: FilePath) -> Run:
 
 
 def summary(manifest: Mapping[str, Any]) -> str:
-    """The title, the question and the short tables; of a large sweep, the main table's start."""
+    """A run as text: its title, question, short tables and a count of its claims' verdicts.
+
+    For a large sweep, only the first rows of the main table are shown.
+    """
     heading = "\n".join(plain(manifest[key]) for key in ("title", "question") if manifest[key])
     tables = manifest["summary"]
     stacked = list(tables) == list(manifest["tables"]) and len(manifest["cells"]) > 1

@@ -1,8 +1,12 @@
-"""Running one config in several processes: all compute each cell, and process 0 alone writes."""
+"""Running one config in a cluster of processes.
+
+Every process takes part in computing every cell. Process 0 leads: it alone reads and writes the run
+folder, and it sends the others the number of each cell that the folder lacks.
+"""
 
 import sys
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 import numpy as np
@@ -13,46 +17,46 @@ from bayesind.runner.config.sweep import Cell, Plan
 from bayesind.runner.job import Outcome, run_job
 from bayesind.runner.reuse import reusing
 
-DONE, FAILED = -1, -2
+RunCell = Callable[[Cell], Outcome]
+DONE, FAILED = -1, -2  # what process 0 sends in place of a cell's number when it stops
 
 
 def is_follower() -> bool:
+    """Whether this process is in a cluster and is not its process 0."""
     return in_cluster() and sys.modules["jax"].process_index() != 0
 
 
-class Lead:
-    """Process 0, which tells the others each cell that its folder lacks. It may be alone."""
+@contextmanager
+def leading(plan: Plan) -> Iterator[RunCell]:
+    """Give process 0 a function that runs a cell in every process, and release them at the end.
 
-    def __init__(self, plan: Plan) -> None:
-        self._plan, self._listening = plan, True
-        self._numbers = {cell.key: at for at, cell in enumerate(plan.cells)}
+    Outside a cluster, the function simply runs the cell.
+    """
+    numbers = {cell.key: at for at, cell in enumerate(plan.cells)}
+    others_waiting = in_cluster()
 
-    def run(self, cell: Cell) -> Outcome:
-        # If the job fails, the others fail in it too or lose touch; they await no further word.
-        self._listening = False
+    def run_cell(cell: Cell) -> Outcome:
+        nonlocal others_waiting
+        # If the job fails, the others fail in it too or lose touch, and await no further message.
+        others_waiting = False
         if in_cluster():
-            _exchange(self._plan, self._numbers[cell.key])
+            _exchange(plan, numbers[cell.key])
         outcome = run_job(cell.job)
-        self._listening = True
+        others_waiting = in_cluster()
         return outcome
 
-    def dismiss(self, step: int) -> None:
-        if self._listening and in_cluster():
-            _exchange(self._plan, step)
-
-
-@contextmanager
-def leading(plan: Plan) -> Iterator[Lead]:
-    lead = Lead(plan)
     try:
-        yield lead
+        yield run_cell
     except InputError:
-        lead.dismiss(FAILED)
+        if others_waiting:
+            _exchange(plan, FAILED)
         raise
-    lead.dismiss(DONE)
+    if others_waiting:
+        _exchange(plan, DONE)
 
 
 def follow(plan: Plan) -> None:
+    """Run each cell whose number process 0 sends, until it says to stop."""
     with reusing():
         while (step := _exchange(plan, DONE)) >= 0:
             run_job(plan.cells[step].job)
@@ -61,7 +65,10 @@ def follow(plan: Plan) -> None:
 
 
 def _exchange(plan: Plan, step: int) -> int:
-    """Process 0's next step: a cell's number, `DONE` or `FAILED`."""
+    """Send `step` and return process 0's: a cell's number, `DONE` or `FAILED`.
+
+    All processes must call this together. They also compare checksums of their plans.
+    """
     from bayesind.compute.cluster import from_all
 
     steps, identities = from_all(np.array([step, zlib.crc32(plan.identity.encode())])).T

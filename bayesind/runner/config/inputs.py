@@ -1,4 +1,4 @@
-"""The files that a run reads: what they hold, and what a run folder calls its copies of them."""
+"""The files that a run reads: their hashes, and the names of their copies in the run folder."""
 
 import hashlib
 import os
@@ -26,20 +26,21 @@ def short_names(paths: Collection[Path]) -> dict[Path, str]:
     """Each file's path below the deepest folder that holds them all."""
     absolute = {path: Path(os.path.normpath(path.absolute())) for path in paths}
     # Windows drives have no folder in common, so a drive counts as a folder.
-    rooted = {
-        path: Path(full.drive.strip(":\\"), *full.parts[1:]) for path, full in absolute.items()
-    }
+    rooted = {path: Path(at.drive.strip(":\\"), *at.parts[1:]) for path, at in absolute.items()}
     common = os.path.commonpath([full.parent for full in rooted.values()] or [Path()])
     return {path: full.relative_to(common).as_posix() for path, full in rooted.items()}
 
 
 @dataclass(frozen=True)
 class Input:
+    """An input file as it was when the run was planned."""
+
     path: Path
     copy: str
     """Where its copy lies in a run folder."""
     sha256: str
     stamp: tuple[int, ...]
+    """Its inode, size and modification time, which reveal a change without a second hashing."""
 
     def check_unchanged(self) -> None:
         """Results must not be stored under the hash of contents that they did not come from."""
@@ -53,6 +54,7 @@ class Input:
 
 
 def open_inputs(paths: Iterable[Path]) -> dict[Path, Input]:
+    """Hash each distinct file, and choose the name of its copy."""
     inputs = {}
     for path, name in short_names(dict.fromkeys(paths)).items():
         if not path.is_file():

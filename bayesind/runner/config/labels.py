@@ -13,13 +13,13 @@ Label = bool | int | float | str
 
 
 def label_of(value: Any) -> Label:
-    """A swept value as it stands in a table: a list or a table becomes text."""
+    """A swept value as it appears in the results: a list or a TOML table becomes text."""
     huge = isinstance(value, int) and abs(value) >= 2**63
     return value if isinstance(value, Label) and not huge else describe(value)
 
 
 def describe(value: Any, inner: bool = False) -> str:
-    """A value, or a table of values, much as TOML spells it."""
+    """A value as text, much as TOML spells it. Only an `inner` TOML table gets braces."""
     if isinstance(value, Mapping):
         pairs = ", ".join(f"{key} = {describe(item, True)}" for key, item in value.items())
         return f"{{{pairs}}}" if inner else pairs
@@ -29,7 +29,11 @@ def describe(value: Any, inner: bool = False) -> str:
 
 
 def with_labels(rows: pd.DataFrame, labels: pd.DataFrame, lengths: Sequence[int]) -> pd.DataFrame:
-    """Stacked rows behind their cells' labels. A label gives way to a column of the same name."""
+    """Put the cells' labels in front of their stacked rows, as leading columns.
+
+    Row i of `labels` is repeated `lengths[i]` times. A label whose name is already a column of
+    `rows` gets the suffix `_swept`.
+    """
     if labels.columns.empty:
         return rows
     leading = labels.take(np.repeat(np.arange(len(labels)), lengths)).reset_index(drop=True)
@@ -41,7 +45,11 @@ def with_labels(rows: pd.DataFrame, labels: pd.DataFrame, lengths: Sequence[int]
 def select(
     tables: Tables, name: str, where: Mapping[str, Any], columns: Sequence[str | None], place: str
 ) -> pd.DataFrame:
-    """The rows of a table that have the given values, once it is seen to have the columns."""
+    """The rows of the table `name` that have the values in `where`.
+
+    It is an error if the table or any of `columns` is missing. `place` starts the message, as in
+    "claim[2]".
+    """
     if name not in tables:
         raise InputError(f"{place}: there is no table {name!r}. {suggestion(name, tables)}")
     rows = tables[name]

@@ -7,25 +7,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from bayesind.errors import InputError, listing
-from bayesind.runner.config.nested import (
-    Place,
-    dotted,
-    find,
-    leaves,
-    map_leaves,
-    merge,
-    nest,
-    with_value,
-)
+from bayesind.runner.config.nested import TomlTable, as_toml, find, leaves, merge, nest, with_value
 from bayesind.runner.config.study import Study
 from bayesind.runner.config.validation import validate
 from bayesind.runner.jobs import JOBS
 from bayesind.tables.files import FilePath, read_text
 
-SLIPS = {
+# Common mistakes in TOML: a pattern that finds each in a line, and the advice to give.
+REMEDIES = {
     "[\u2018\u2019\u201c-\u201e]": "Replace the line's curly quotes with straight ones.",
     "[\xa0\u200b\u202f\ufeff]": "Replace the line's non-breaking or hidden spaces with plain ones.",
     "\r.": "Save the file with Windows or Unix line endings.",
@@ -36,8 +26,10 @@ SLIPS = {
 
 @dataclass(frozen=True)
 class Config:
+    """A config that has been read, but not yet expanded into cells or checked as a job."""
+
     study: Study
-    settings: Mapping[str, Any]
+    settings: TomlTable
     """The job's settings as written, before any case or sweep changes them."""
     path: Path | None = None
     """The file, if the config came from one."""
@@ -52,23 +44,19 @@ class Config:
         return self.study.title or (self.path.stem if self.path else f"bayesind {self.study.model}")
 
 
-def read_config(
-    source: FilePath | Mapping[str, Any], overrides: Mapping[str, Any] | None = None
-) -> Config:
+def read_config(source: FilePath | TomlTable, overrides: TomlTable | None = None) -> Config:
     """The config in a TOML file or a mapping, with overrides that win over cases and the sweep."""
     if isinstance(source, Mapping):
-        return _config(_plain(source), _plain(nest(overrides or {})), None)
+        return _config(as_toml(source), as_toml(nest(overrides or {})), None)
     text = read_text(source)
     try:
-        return _config(
-            tomllib.loads(text), _plain(nest(overrides or {})), Path(source).expanduser()
-        )
+        document = tomllib.loads(text)
+        return _config(document, as_toml(nest(overrides or {})), Path(source).expanduser())
     except InputError as error:
         raise InputError(f"{source}: {error}") from None
     except (ValueError, RecursionError) as error:
-        raise InputError(
-            f"{source} is not valid TOML: {error}. {_remedy(str(error), text)}"
-        ) from None
+        remedy = _remedy(str(error), text)
+        raise InputError(f"{source} is not valid TOML: {error}. {remedy}") from None
 
 
 def parse_overrides(assignments: Iterable[str] | None, **options: Any) -> dict[str, Any]:
@@ -101,32 +89,15 @@ def _remedy(error: str, text: str) -> str:
     """What to change in the line that TOML's parser stopped at."""
     number = re.search(r"\(at line ([0-9]+),", error)
     line = text.split("\n")[int(number[1]) - 1] if number else ""
-    found = (remedy for slip, remedy in SLIPS.items() if re.search(slip, line))
+    found = (remedy for pattern, remedy in REMEDIES.items() if re.search(pattern, line))
     return next(found, "Give each key once, as key = value, with straight quotes around text.")
 
 
-def _plain(settings: Mapping[str, Any]) -> dict[str, Any]:
-    """Python's values as TOML would have given them."""
-
-    def plain(place: Place, value: Any) -> Any:
-        if isinstance(value, Path):
-            return value.as_posix()
-        if isinstance(value, range) or hasattr(value, "tolist"):
-            return map_leaves(plain, np.asarray(value).tolist(), place)
-        if not isinstance(value, str | int | float):
-            raise InputError(
-                f"{dotted(place)} cannot be a {type(value).__name__}. "
-                "A config holds text, numbers, lists, tables and the names of files."
-            )
-        return value
-
-    return map_leaves(plain, settings)
-
-
 def _config(document: dict[str, Any], overrides: dict[str, Any], path: Path | None) -> Config:
+    """Apply the overrides to a parsed config, check its sweep, and split off the job's settings."""
     for table in (document, overrides):
         if isinstance(table.get("sweep"), Mapping):
-            table["sweep"] = dict(_axes(table["sweep"]))
+            table["sweep"] = dict(_flatten(table["sweep"]))
     document = merge(document, overrides)
     if "model" not in document:
         raise InputError(f'The key "model" is missing. Set it to one of {listing(JOBS)}.')
@@ -140,36 +111,43 @@ def _config(document: dict[str, Any], overrides: dict[str, Any], path: Path | No
             raise InputError(
                 f"cases.{name} does not sweep the keys that others do. Sweep the same."
             )
-    pinned = {
-        "sweep": dict(_pinned(study.sweep, overrides)),
+    overridden = {
+        "sweep": dict(_overridden(study.sweep, overrides)),
         "cases": {
             name: merge(changes, {key: overrides[key] for key in changes if key in overrides})
-            | ({"sweep": dict(_pinned(own[name], overrides))} if own[name] else {})
+            | ({"sweep": dict(_overridden(own[name], overrides))} if own[name] else {})
             for name, changes in cases.items()
         },
     }
     settings = {key: value for key, value in document.items() if key not in Study.model_fields}
-    return Config(study.model_copy(update=pinned), settings, path)
+    return Config(study.model_copy(update=overridden), settings, path)
 
 
-def _own_sweep(name: str, changes: dict[str, Any], overrides: Mapping[str, Any]) -> dict[str, Any]:
-    """Take a case's own sweep out of its changes. Keys that an override sweeps are left to that."""
+def _own_sweep(name: str, changes: dict[str, Any], overrides: TomlTable) -> dict[str, Any]:
+    """Remove a case's own sweep from its `changes`, and return it with dotted keys.
+
+    A key that the overrides sweep is left out, since the overrides win.
+    """
     sweep = changes.pop("sweep", {})
     if not isinstance(sweep, Mapping):
         raise InputError(f"cases.{name}.sweep must be a table, as in sweep.seed = [1, 2].")
-    return {key: values for key, values in _axes(sweep) if key not in overrides.get("sweep", ())}
+    return {key: values for key, values in _flatten(sweep) if key not in overrides.get("sweep", ())}
 
 
-def _axes(sweep: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    """TOML nests `prior.rate = [...]` unless the key is quoted; both mean the same."""
+def _flatten(sweep: TomlTable, prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """Yield each dotted key of a sweep with its list of values.
+
+    TOML reads `prior.rate = [...]` as nested tables unless the key is quoted. Both spellings give
+    the key "prior.rate".
+    """
     for key, values in sweep.items():
         if isinstance(values, Mapping):
-            yield from _axes(values, f"{prefix}{key}.")
+            yield from _flatten(values, f"{prefix}{key}.")
         else:
             yield f"{prefix}{key}", values
 
 
-def _check_sweep(sweep: Mapping[str, Any], cases: Mapping[str, Any]) -> None:
+def _check_sweep(sweep: TomlTable, cases: TomlTable) -> None:
     for key in (*sweep, *(key for changes in cases.values() for key in changes)):
         if key in Study.model_fields:
             raise InputError(f"{key} cannot be varied. Move it above the first [table] line.")
@@ -186,8 +164,11 @@ def _check_sweep(sweep: Mapping[str, Any], cases: Mapping[str, Any]) -> None:
                 raise InputError(f"{key} is set by the sweep and by cases.{name}. Remove one.")
 
 
-def _pinned(sweep: Mapping[str, Any], overrides: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
-    """The sweep, in which an overridden key has one value but still names a column."""
+def _overridden(sweep: TomlTable, overrides: TomlTable) -> Iterator[tuple[str, Any]]:
+    """Yield the sweep's keys and values with the overrides applied.
+
+    A key that is overridden with one value stays in the sweep, so that the results keep its column.
+    """
     for key, values in sweep.items():
         override = find(overrides, tuple(key.split(".")))
         if override is None:

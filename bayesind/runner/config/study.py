@@ -7,6 +7,7 @@ from pydantic import model_validator
 from bayesind.runner.job import Settings
 
 Where = dict[str, Any]
+"""A filter on the rows of a table: the value, or list of values, wanted in each column."""
 
 
 class Figure(Settings):
@@ -61,7 +62,7 @@ class Study(Settings):
     """The keys that every config may have, beside its model's own."""
 
     model: str
-    """The kind of job."""
+    """The type of job."""
     title: str | None = None
     """The report's heading. By default it is the config's file name."""
     question: str | None = None

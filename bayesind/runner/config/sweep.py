@@ -26,6 +26,8 @@ MOST_CELLS = 100_000
 
 @dataclass(frozen=True)
 class Cell:
+    """One job of a sweep: a case with one combination of the swept values."""
+
     labels: Mapping[str, Label]
     """Its case and swept values, by column."""
     job: Job
@@ -46,11 +48,15 @@ class Plan:
 
     @functools.cached_property
     def identity(self) -> str:
-        """Equal for two plans that give the same tables."""
+        """A hash that is equal for two plans that give the same tables."""
         return _hash([(cell.key, cell.labels) for cell in self.cells])
 
     def share(self, shard: str | None) -> list[Cell]:
-        """The cells of the shard `I/N`, dealt out shuffled so that no shard gets the slow ones."""
+        """The cells of the shard `I/N`, or all of them for None.
+
+        The cells are shuffled with a fixed seed before they are dealt out, so that the slow ones do
+        not all fall to one shard.
+        """
         if shard is None:
             return list(self.cells)
         numbers = re.fullmatch(r"([0-9]{1,9})/([0-9]{1,9})", str(shard).strip())
@@ -73,13 +79,10 @@ def plan_cells(config: Config) -> Plan:
         )
     built = []
     for case, point in _points(sweeps, config.folder):
-        labels: dict[str, Label]
-        labels, settings = (
-            {"case": case} if study.cases else {},
-            merge(config.settings, cases[case]),
-        )
+        settings = merge(config.settings, cases[case])
+        labels: dict[str, Label] = {"case": case} if study.cases else {}
         labels |= {key: label for key, label, _ in point}
-        # A swept table goes in before a swept key within it, which it would otherwise replace.
+        # Set `prior` before `prior.rate`, or the first would overwrite the second.
         for key, _, value in sorted(point, key=lambda axis: axis[0].count(".")):
             settings = with_value(settings, key, value)
         try:
@@ -111,7 +114,11 @@ def where(config: Config, labels: Mapping[str, Label] | None = None) -> str:
 
 @functools.cache
 def code_digest() -> str:
-    """A hash of the code that computes results: in a checkout it changes, and the version not."""
+    """A hash of the source code that computes results.
+
+    Stored cells are keyed by this and not by the version number, which stays the same while a
+    checkout is edited.
+    """
     package = Path(__file__).parents[2]
     sources = sorted(path.relative_to(package) for path in package.rglob("*.py"))
     computing = (path for path in sources if path.parts[0] not in ("cli", "plots"))
@@ -121,7 +128,11 @@ def code_digest() -> str:
 def _points(
     sweeps: Mapping[str, Mapping[str, list[Any]]], folder: Path
 ) -> Iterator[tuple[str, Sequence[tuple[str, Label, Any]]]]:
-    """Each case with each combination of its values. A key's values are labelled all together."""
+    """Yield each case's name with each combination of its swept values.
+
+    A combination has a (key, label, value) for each swept key. The labels of a key are chosen over
+    all cases at once, so that its column has one type.
+    """
     labelled = {}
     for key in next(iter(sweeps.values())):
         values = {repr(value): value for sweep in sweeps.values() for value in sweep[key]}
@@ -139,8 +150,8 @@ def _axis(key: str, values: list[Any], folder: Path) -> list[tuple[str, Label, A
         if len(set(names.values())) == len(values) and all(map(os.path.isfile, names)):
             shown = list(names.values())
     labels = [label_of(value) for value in shown]
-    kinds = {float if type(label) is int else type(label) for label in labels}
-    if len(kinds) > 1:  # a column holds one type
+    types = {float if type(label) is int else type(label) for label in labels}
+    if len(types) > 1:  # a column holds one type
         labels = [describe(label) for label in labels]
     return [(key, label, value) for label, value in zip(labels, values, strict=True)]
 

@@ -1,4 +1,4 @@
-"""The kinds of job, by the `model` key of a config. Each is imported when it is asked for."""
+"""The types of job, by the `model` key of a config. Each is imported when it is asked for."""
 
 import pkgutil
 

@@ -3,20 +3,28 @@
 import numpy as np
 import pandas as pd
 
-from bayesind import plots
 from bayesind.curves import CurveFit, fit_curve, inputs
-from bayesind.curves.polynomials.degrees import (
-    DEFAULT_DEGREE,
-    make_criterion,
-    possible_degrees,
-)
+from bayesind.curves.criteria import DEFAULT_TAU
+from bayesind.curves.polynomials.degrees import DEFAULT_DEGREE, make_criterion, possible_degrees
 from bayesind.curves.reading import read_points
 from bayesind.errors import InputError, check_number
-from bayesind.runner.job import Display, InputFile, Outcome, Tables
-from bayesind.runner.jobs.curve_settings import CurveSettings
+from bayesind.runner.job import Display, InputFile, Job, Outcome, Tables, drawing
 from bayesind.runner.reuse import reuse
 
 MOST_PLOTTED = 5000
+
+
+class CurveSettings(Job):
+    """The settings that the jobs `curve` and `curve-simulation` share."""
+
+    degrees: list[int] | None = None
+    """The degrees to compare; by default 1 to 3, as far as the data allow."""
+    prior: str | list[float] = "simplicity"
+    """simplicity (the paper's 2^-degree), uniform, or a weight for each degree."""
+    g: float | None = None
+    """For g-prior; by default, the number of points."""
+    tau: float = DEFAULT_TAU
+    """For finite-tau: how diffuse the prior on the coefficients is."""
 
 
 class CurveJob(CurveSettings):
@@ -70,43 +78,39 @@ class CurveJob(CurveSettings):
             "exact": fit.exact,
             "catch_all": np.nan if fit.catch_all is None else fit.catch_all,
         }
+        if len(points) > MOST_PLOTTED:  # the points are stored only to be plotted
+            points = points.sample(MOST_PLOTTED, random_state=0, ignore_index=True)
         tables = {"predictions": self._predictions(fit)} if self.predict else {}
         tables |= {
             "degrees": _degrees(fit),
             "summary": pd.DataFrame([summary]),
             "coefficients": _coefficients(fit),
             "band": fit.band(self.level).reset_index(),
-            "points": _plotted(points),
+            "points": points,
         }
         return Outcome(tables, tuple(notes))
 
     def display(self, tables: Tables) -> Display:
         degrees, coefficients = tables["degrees"], tables["coefficients"]
         best = tables["summary"]["best_degree"].iloc[0]
+        terms = coefficients.loc[coefficients["degree"] == best, ["power", "coefficient"]]
         fits = ["degree", "sse", "likelihood", "leave_one_out", "prior", "posterior"]
         posteriors = degrees.filter(regex="^degree$|^posterior_")
+        posteriors = posteriors.rename(columns=lambda name: name.removeprefix("posterior_"))
         shown = {
             f"Degrees, under {self.criterion}": degrees[fits],
-            "Posterior under each criterion": posteriors.rename(
-                columns=lambda name: name.removeprefix("posterior_")
-            ),
-            f"Least-squares coefficients of degree {best}": coefficients.loc[
-                coefficients["degree"] == best, ["power", "coefficient"]
-            ],
+            "Posterior under each criterion": posteriors,
+            f"Least-squares coefficients of degree {best}": terms,
         }
         if "predictions" in tables:
             shown[f"Predictions, with {100 * self.level:g}% intervals"] = tables["predictions"]
-        figures = {
-            "Data, curves and predictive band": lambda ax: plots.curves.curves(
-                tables["points"], tables["band"], self.level, ax
-            ),
-            "Posterior by degree": lambda ax: plots.curves.posterior_by_degree(
-                degrees, self.criterion, ax
-            ),
-        }
+        band = drawing("curves:curves", tables["points"], tables["band"], self.level)
+        bars = drawing("curves:posterior_by_degree", degrees, self.criterion)
+        figures = {"Data, curves and predictive band": band, "Posterior by degree": bars}
         return Display(shown, figures)
 
     def _predictions(self, fit: CurveFit) -> pd.DataFrame:
+        """Predictions at each x of `predict`: averaged over the degrees, then for each degree."""
         curves = fit.curves(self.predict)
         parts = {"averaged": fit.predict(self.predict, None, self.level)}
         for degree in fit.degrees:
@@ -118,6 +122,7 @@ class CurveJob(CurveSettings):
 
 
 def _degrees(fit: CurveFit) -> pd.DataFrame:
+    """`fit.table`, with leave-one-out errors and the paper's product of prior and likelihood."""
     table = fit.table
     paper = table["prior"] * table["likelihood"].where(table["prior"] > 0, 0.0)
     return table.assign(leave_one_out=fit.leave_one_out, prior_x_likelihood=paper).reset_index()
@@ -126,10 +131,3 @@ def _degrees(fit: CurveFit) -> pd.DataFrame:
 def _coefficients(fit: CurveFit) -> pd.DataFrame:
     rows = [(k, *term) for k in fit.degrees for term in enumerate(fit.coefficients(k))]
     return pd.DataFrame(rows, columns=["degree", "power", "coefficient"])
-
-
-def _plotted(points: pd.DataFrame) -> pd.DataFrame:
-    """As many points as a figure can show."""
-    if len(points) <= MOST_PLOTTED:
-        return points
-    return points.sample(MOST_PLOTTED, random_state=0, ignore_index=True)

@@ -1,13 +1,12 @@
 """Trying the criteria on data from known polynomials."""
 
-from bayesind import plots
 from bayesind.curves.criteria import CRITERIA, Criterion
 from bayesind.curves.inputs import MOST_POINTS
 from bayesind.curves.polynomials.degrees import check_degrees, make_criterion, possible_degrees
 from bayesind.curves.polynomials.simulation import simulate
 from bayesind.errors import InputError, check_integer, check_number
-from bayesind.runner.job import Display, Outcome, Tables
-from bayesind.runner.jobs.curve_settings import CurveSettings
+from bayesind.runner.job import Display, Outcome, Tables, drawing
+from bayesind.runner.jobs.curve import CurveSettings
 
 MOST_SETS = 1_000_000
 
@@ -43,7 +42,7 @@ class CurveSimulationJob(CurveSettings):
 
     def display(self, tables: Tables) -> Display:
         table = tables["criteria"]
-        figures = {"The degree that is chosen": lambda ax: plots.curves.recovery(table, ax)}
+        figures = {"The degree that is chosen": drawing("curves:recovery", table)}
         return Display({"Criteria": table}, figures)
 
     def _criteria(self) -> list[Criterion]:

@@ -15,12 +15,13 @@ from bayesind.induction.evaluation import evaluate
 from bayesind.induction.sampling import theta_of
 from bayesind.runner.config.validation import settings_of
 from bayesind.runner.job import Display, InputFile, Job, Outcome, Settings, Tables, drawing
-from bayesind.runner.jobs.priors import Prior, build
+from bayesind.runner.jobs.priors import Prior, build, check_priors
 from bayesind.runner.reuse import reuse
 from bayesind.tables import fold
 
 MOST_SHOWN = 40
 EXTREMES = 3
+# Each status of an argument that has no strength, and how a note describes its premises.
 UNANSWERED = {"impossible": "of probability 0", "unresolved": "that no sample met"}
 
 
@@ -63,8 +64,7 @@ class InductionJob(Job):
             raise InputError("Give either `prior`, or both `priors` and `by`.")
         if self.priors and isinstance(self.arguments, Generated | list):
             raise InputError("`by` names a column, so `arguments` must be a file.")
-        for prior in [self.prior] if self.prior else (self.priors or {}).values():
-            prior.check()
+        check_priors(self.prior, self.priors)
 
     def run(self) -> Outcome:
         prior = reuse(build, settings_of(self.prior or self.priors))
@@ -101,7 +101,12 @@ def _arguments(source: Path | list[str] | Generated, categories: tuple[str, ...]
 
 
 def _effects(result: pd.DataFrame, groups: Collection[str]) -> Tables:
-    """The arguments that show Heit's three basic phenomena best, where the batch has them."""
+    """Tables that illustrate similarity, typicality and diversity (Heit 1998), by caption.
+
+    Each has the strongest and weakest of the arguments that share their premises or their
+    conclusion. Only arguments with one or two positive premises are used, and an effect that has no
+    such arguments is left out.
+    """
     if not {"premises", "conclusion"} <= set(result):
         return {}
     premises = result.premises.astype("str").str.strip()
@@ -127,6 +132,7 @@ def _effects(result: pd.DataFrame, groups: Collection[str]) -> Tables:
 
 
 def _extremes(rows: pd.DataFrame) -> pd.DataFrame:
+    """The few strongest and the few weakest arguments, in descending order of strength."""
     strength = rows.strength.round(12).reset_index(drop=True)
     ends = [*strength.nlargest(EXTREMES).index, *strength.nsmallest(EXTREMES).index[::-1]]
     return rows.iloc[pd.unique(np.array(ends, int))].dropna(subset="strength")

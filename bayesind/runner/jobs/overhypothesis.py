@@ -1,15 +1,11 @@
 """Learning overhypotheses, or kinds, from a file of counts or of observations."""
 
-from __future__ import annotations
-
-from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
 
 import pandas as pd
 
-import bayesind
 from bayesind.errors import InputError, check_choice, check_integer
 from bayesind.overhypotheses import fit
 from bayesind.overhypotheses.counts.counts import Counts
@@ -17,14 +13,17 @@ from bayesind.overhypotheses.counts.reading import key
 from bayesind.overhypotheses.results import tidy
 from bayesind.overhypotheses.results.fit import Fit
 from bayesind.overhypotheses.routes import KINDS_METHODS, ONE_KIND_METHODS
-from bayesind.runner.job import Display, InputFile, Job, Outcome, Settings, Tables
+from bayesind.runner.job import Display, InputFile, Job, Outcome, Settings, Tables, drawing
 from bayesind.runner.reuse import reuse
 from bayesind.tables import open_table
 
 Name = str | int
 Object = dict[str, Name] | list[Name] | Name
+Beta = Literal["uniform"] | list[float]
 
+DEFAULT_CONCENTRATION = 0.5
 MOST_DIMENSIONS_DRAWN = 4
+SET_KINDS = "Set kinds = true (--kinds)."
 
 
 class Choice(Settings):
@@ -46,7 +45,8 @@ class OverhypothesisJob(Job):
     observations: InputFile | None = None
     """In place of `counts`: a table with a row per object and a column per dimension."""
     group: str | None = None
-    """The column that names the groups. By default `group`; in `counts`, else a first of names."""
+    """The column that names the groups. By default it is `group`, or else the first column of
+    `counts` if that holds names."""
     values: list[str] | dict[str, list[Name] | int] | None = None
     """The dimensions' columns in `observations`, or each one's possible values (n for 1 to n)."""
     first_groups: int | None = None
@@ -57,7 +57,7 @@ class OverhypothesisJob(Job):
     """Whether to learn kinds of group, each with its own alpha and beta."""
     rate: float = 1.0
     """The rate of alpha's exponential prior."""
-    concentration: float = 0.5
+    concentration: float = DEFAULT_CONCENTRATION
     """With `kinds`: the Chinese restaurant process's concentration."""
     method: str = "auto"
     """`auto`, `exact` or `nuts`; with `kinds`, `auto`, `exact`, `enumerate` or `gibbs`."""
@@ -67,9 +67,7 @@ class OverhypothesisJob(Job):
     """How many draws a sampler keeps from each of its four chains."""
     alpha: float | dict[str, float] | None = None
     """Fixes alpha, in all dimensions or by dimension."""
-    beta: Literal["uniform"] | list[float] | dict[str, Literal["uniform"] | list[float]] | None = (
-        None
-    )
+    beta: Beta | dict[str, Beta] | None = None
     """Fixes beta. With `alpha` too, the learner has no overhypothesis."""
     choices: dict[str, Choice] = {}  # noqa: RUF012 (pydantic copies defaults)
     """Forced choices to make, by name."""
@@ -84,14 +82,9 @@ class OverhypothesisJob(Job):
                 "Kinds differ in alpha and beta, so neither can be fixed. Remove them."
             )
         if not self.kinds and self.method in set(KINDS_METHODS) - set(ONE_KIND_METHODS):
-            raise InputError(
-                f"The method {self.method!r} learns kinds. Set kinds = true (--kinds)."
-            )
-        if (
-            not self.kinds
-            and self.concentration != type(self).model_fields["concentration"].default
-        ):
-            raise InputError("`concentration` is for kinds. Set kinds = true (--kinds).")
+            raise InputError(f"The method {self.method!r} learns kinds. {SET_KINDS}")
+        if not self.kinds and self.concentration != DEFAULT_CONCENTRATION:
+            raise InputError(f"`concentration` is for kinds. {SET_KINDS}")
         check_choice("method", self.method, KINDS_METHODS if self.kinds else ONE_KIND_METHODS)
         fit.check_settings(self.rate, self.draws, self.seed)
         fit.check_concentration(self.concentration)
@@ -106,7 +99,8 @@ class OverhypothesisJob(Job):
             check_integer("first_groups", first, 1, len(counts.groups))
             arrays = tuple(array[:first] for array in counts.arrays)
             counts = replace(counts, groups=counts.groups[:first], arrays=arrays)
-        if self.choices:  # a learner with nothing to learn finds a misspelling before a long fit
+        # A fit with alpha and beta fixed is instant, and finds a misspelled choice early.
+        if self.choices:
             self._choose(fit.fit_overhypothesis(counts, alpha=1, beta="uniform"))
         shared: dict[str, Any] = self.model_dump(include={"rate", "method", "seed", "draws"})
         result: Fit
@@ -122,33 +116,31 @@ class OverhypothesisJob(Job):
         return Outcome(tables, (f"The method was {result.method}.",), draws)
 
     def display(self, tables: Tables) -> Display:
+        n_kinds = tables["n_kinds"].query("probability >= 5e-4") if self.kinds else None
         shown = {
             "Kinds, in the most probable partition": tables.get("partition"),
-            "Number of kinds": tables["n_kinds"].query("probability >= 5e-4")
-            if self.kinds
-            else None,
+            "Number of kinds": n_kinds,
             "Alpha: small where groups are uniform": tables.get("alpha"),
             "Choices": tables.get("choices"),
             "Fit": tables["fit"],
         }
         figures = {}
         if "choices" in tables:
-            figures["Choices"] = _figure("choices", tables["choices"])
+            figures["Choices"] = drawing("overhypotheses:choices", tables["choices"])
         if self.kinds:
-            pairs = tidy.square(tables["coassignment"])
-            figures["Sharing a kind"] = _figure("coassignment", pairs, tables["partition"]["kind"])
+            pairs, partition = tidy.square(tables["coassignment"]), tables["partition"]["kind"]
+            figures["Sharing a kind"] = drawing("overhypotheses:coassignment", pairs, partition)
         else:
             if self.alpha is None or isinstance(self.alpha, dict):
-                quantiles = tidy.wide(
-                    tables["alpha_quantiles"], "dimension", "probability", "alpha"
-                )
-                figures["Posterior of alpha"] = _figure("alpha", quantiles)
+                rows = tables["alpha_quantiles"]
+                quantiles = tidy.wide(rows, "dimension", "probability", "alpha")
+                figures["Posterior of alpha"] = drawing("overhypotheses:alpha", quantiles)
             for name, rows in _by_dimension(tables["beta"]):
-                beta = rows.set_index("value")
-                figures[f"Posterior of beta: {name}"] = _figure("beta", beta["mean"], beta["sd"])
+                mean, sd = (rows.set_index("value")[column] for column in ("mean", "sd"))
+                figures[f"Posterior of beta: {name}"] = drawing("overhypotheses:beta", mean, sd)
         for name, rows in _by_dimension(tables["predictive"]):
-            predictions = tidy.wide(rows, "group", "value", "probability")
-            figures[f"The next observation: {name}"] = _figure("predictive", predictions)
+            grid = tidy.wide(rows, "group", "value", "probability")
+            figures[f"The next observation: {name}"] = drawing("overhypotheses:predictive", grid)
         return Display({name: rows for name, rows in shown.items() if rows is not None}, figures)
 
     def _choose(self, result: Fit) -> dict[str, Any]:
@@ -164,6 +156,7 @@ class OverhypothesisJob(Job):
 def _read(
     counts: Any, observations: Path | None, group: str | None, values: Any, first: int | None
 ) -> Counts:
+    """Read the counts, or tally the observations using the `first` rows of each group."""
     if observations is None:
         return Counts.of(counts, group)
     table, group = open_table(observations, "observations"), group or "group"
@@ -177,8 +170,3 @@ def _read(
 
 def _by_dimension(table: pd.DataFrame) -> list[tuple[str, pd.DataFrame]]:
     return list(table.groupby("dimension", sort=False))[:MOST_DIMENSIONS_DRAWN]
-
-
-def _figure(name: str, *data: Any) -> Callable[[Any], Any]:
-    """The plot of that name, which is imported only if it is drawn."""
-    return lambda ax: getattr(bayesind.plots.overhypotheses, name)(*data, ax=ax)

@@ -1,6 +1,7 @@
-"""A prior as a table in a config: `kind` names a constructor, and the other keys are its own.
+"""Priors in a config: `kind` names a constructor, and the other keys are its parameters.
 
-So it is with a baseline, and with a conversion in the place of a similarity or covariance file.
+Baselines are written in the same way, and so are conversions that stand in for a similarity or
+covariance file. Each schema is generated from the function's signature and docstring.
 """
 
 import functools
@@ -18,7 +19,6 @@ from bayesind.induction import baselines, priors
 from bayesind.induction.knowledge import conversions
 from bayesind.induction.parameters import checked_numbers
 from bayesind.runner.config.nested import leaves
-from bayesind.runner.config.validation import settings_of
 from bayesind.runner.job import InputFile, Settings
 
 NewickText = Annotated[str, StringConstraints(pattern=r"^\s*[(\[]")]
@@ -30,20 +30,21 @@ FUNCTIONS = CONSTRUCTORS | {kind: getattr(conversions, kind) for kind in convers
 
 
 class PriorSettings(Settings):
+    """The base of each prior's schema, which `_settings` makes from its constructor."""
+
     kind: str
 
-    def check(self) -> None:
-        checked_numbers(FUNCTIONS[self.kind], dict(self))
-        for _, inner in leaves(dict(self)):
-            if isinstance(inner, PriorSettings):
-                inner.check()
 
-    def build(self) -> Any:
-        return build(settings_of(self))
+def check_priors(*settings: Any) -> None:
+    """Check the numbers of every prior in the settings, at any depth, without building it."""
+    for _, prior in leaves(settings):
+        if isinstance(prior, PriorSettings):
+            checked_numbers(FUNCTIONS[prior.kind], dict(prior))
+            check_priors(dict(prior))
 
 
 def build(settings: Any) -> Any:
-    """Plain settings, with every table that has a `kind` replaced by what it describes."""
+    """Replace every TOML table that has a `kind` with what its constructor returns."""
     if isinstance(settings, list) and settings and isinstance(settings[0], dict):
         return [build(inner) for inner in settings]
     if not isinstance(settings, dict):
@@ -58,26 +59,33 @@ def first_input(kind: str) -> str:
 
 
 def table_type(module: str, optional: tuple[str, ...] = ()) -> Any:
-    """The type of a prior's table, in which the `optional` inputs may be left to the job.
+    """The pydantic type of a prior's TOML table, in which the `optional` keys may be left out.
 
-    A mix holds priors, so the type must be given the name `Prior` in that `module`.
+    The type is recursive, since a mix holds priors. The caller must therefore bind the result to
+    the name `Prior` in `module`, where pydantic looks it up.
     """
     inner: Any = ForwardRef("Prior", module=module)
-    made: dict[str, Any] = {"priors": list[inner] | dict[str, inner]}
+    types: dict[str, Any] = {"priors": list[inner] | dict[str, inner]}
     for result in ("similarity", "covariance"):
         kinds = [kind for kind in FUNCTIONS if kind.startswith(f"{result}_from_")]
-        made[result] = InputFile | _one_of(kinds, made, optional)
-    return _one_of(CONSTRUCTORS, made, optional)
+        types[result] = InputFile | _one_of(kinds, types, optional)
+    return _one_of(CONSTRUCTORS, types, optional)
 
 
-def _one_of(kinds: Iterable[str], made: Mapping[str, Any], optional: tuple[str, ...]) -> Any:
-    tables = [_settings(kind, FUNCTIONS[kind], made, optional) for kind in kinds]
+def _one_of(kinds: Iterable[str], types: Mapping[str, Any], optional: tuple[str, ...]) -> Any:
+    """The union of the constructors' schemas, among which the key `kind` chooses."""
+    tables = [_settings(kind, FUNCTIONS[kind], types, optional) for kind in kinds]
     return Annotated[functools.reduce(operator.or_, tables), Field(discriminator="kind")]
 
 
 def _settings(
-    kind: str, constructor: Callable[..., Any], made: Mapping[str, Any], optional: tuple[str, ...]
+    kind: str, constructor: Callable[..., Any], types: Mapping[str, Any], optional: tuple[str, ...]
 ) -> type[PriorSettings]:
+    """A schema with a field for each of a constructor's parameters.
+
+    The descriptions come from the `Args:` section of its docstring. A parameter in `types`
+    has the type given there, and not the one in the signature.
+    """
     summary, _, described = inspect.cleandoc(constructor.__doc__ or "").partition("Args:")
     descriptions = dict(re.findall(r"^    (\w+): (.*(?:\n        .*)*)", described, re.MULTILINE))
     fields: dict[str, Any] = {"kind": (Literal[kind], Field(description="The constructor."))}
@@ -85,7 +93,7 @@ def _settings(
         default = ... if parameter.default is parameter.empty else parameter.default
         text = " ".join(descriptions[name].split())
         field = Field(None if name in optional else default, description=text[0].upper() + text[1:])
-        fields[name] = made.get(name) or _config_type(name, parameter.annotation), field
+        fields[name] = types.get(name) or _config_type(name, parameter.annotation), field
     return create_model(
         kind, __base__=PriorSettings, __doc__=summary.strip(), __module__=__name__, **fields
     )

@@ -18,7 +18,7 @@ Size = Annotated[int, Field(ge=1, le=10**12)]
 
 
 class PointsJob(Job):
-    """A job whose table `points` is shown as series, however many cells it came from."""
+    """A job that gives a table of profile points, which is shown for the whole sweep at once."""
 
     shows_whole_sweep: ClassVar[bool] = True
 
@@ -29,7 +29,7 @@ class PointsJob(Job):
         return growth.display(tables)
 
     def devices(self) -> str | None:
-        return None  # only the processes that measure may touch them
+        return None  # only the measuring subprocess may claim a device
 
 
 class ProfileJob(PointsJob):
@@ -44,23 +44,23 @@ class ProfileJob(PointsJob):
     size: Size
     """Its value at this point."""
     categories: Size = 24
-    """Of the prior."""
+    """The number of categories in the prior."""
     arguments: Size = 10_000
-    """Drawn at random; they repeat only if there are no more different ones."""
+    """The number of random arguments. They repeat only if there are no more different ones."""
     premises: Size = 3
     """Positive premises in an argument."""
     negatives: Annotated[int, Field(ge=0, le=10**6)] = 0
     """Negative premises in an argument."""
     groups: Size = 200
-    """Groups of 20 observations."""
+    """The number of groups, each of 20 observations."""
     degree: Size = 10
     """The highest degree."""
     points: Size = 50
-    """In a data set."""
+    """The number of points in a data set."""
     sets: Size = 10_000
-    """Data sets."""
+    """The number of data sets."""
     repeats: Size = 5
-    """Warm runs, as far as half of `time_limit` allows."""
+    """How many runs to time after the first, as far as half of `time_limit` allows."""
     time_limit: Annotated[float, Field(gt=0, le=10**6)] = 60.0
     """Seconds for the point, after which it is stopped and skipped."""
     trace: str | None = None

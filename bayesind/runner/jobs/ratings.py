@@ -1,21 +1,19 @@
 """The job that fits models to ratings and compares them."""
 
 import copy
-import functools
-from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from bayesind import datasets, plots
+from bayesind import datasets
 from bayesind.errors import InputError, suggestion
 from bayesind.induction.parameters import Bounds
 from bayesind.ratings import RatingModel, compare
 from bayesind.ratings.comparison import check_settings
-from bayesind.runner.config.nested import Place, dotted, find
+from bayesind.runner.config.nested import Place, dotted, find, leaves
 from bayesind.runner.config.validation import settings_of
-from bayesind.runner.job import Display, InputFile, Job, Outcome, Settings, Tables
-from bayesind.runner.jobs.priors import FUNCTIONS, PriorSettings, build, table_type
+from bayesind.runner.job import Display, InputFile, Job, Outcome, Settings, Tables, drawing
+from bayesind.runner.jobs.priors import FUNCTIONS, PriorSettings, build, check_priors, table_type
 from bayesind.tables import fold
 
 MOST_SCATTERS = 4
@@ -44,10 +42,10 @@ class RatingModelSettings(Settings):
     """How a group as the conclusion is read. By default, in the way that fits better."""
 
     def model(self, similarity: Any) -> RatingModel:
+        """Make the `RatingModel`. A prior without its own `similarity` gets the one given."""
         if (self.prior is None) == (not self.priors):
             raise InputError("Give either `prior` or `priors`.")
-        for prior in [self.prior] if self.prior else (self.priors or {}).values():
-            prior.check()
+        check_priors(self.prior, self.priors)
         # By domain, or under None if one prior serves every row.
         tables = settings_of(self.priors or {None: self.prior})
         if None in tables and isinstance(similarity, dict):
@@ -61,13 +59,18 @@ class RatingModelSettings(Settings):
         starts = {name: self._start(name, found) for name in self.fit}
 
         def built(parameters: dict[str, Any]) -> Any:
-            priors = {domain: build(_with(prior, parameters)) for domain, prior in tables.items()}
+            priors = {domain: build(_filled(prior, parameters)) for domain, prior in tables.items()}
             return priors.get(None, priors)
 
         sampling = "weak" if "theta" in starts else self.sampling
         return RatingModel(built, starts, sampling, self.general)
 
     def _start(self, name: str, found: list[tuple[str, dict[str, Any], str]]) -> Any:
+        """The starting value of the fitted parameter `name`.
+
+        `found` lists each number that can be fitted as (dotted name, TOML table, key in that
+        table).
+        """
         if name == "theta":
             return 0.5 if isinstance(self.sampling, str) else self.sampling
         table, key = next(((table, key) for at, table, key in found if at == name), ({}, ""))
@@ -125,36 +128,22 @@ class RatingsJob(Job):
             supplied = vars(public) | {"by": ["domain", "type", "premise_count"]}
             inputs |= {key: supplied[key] for key in supplied if inputs.get(key) is None}
             credit = [public.credit]
-        keys = (
-            "by",
-            "groups",
-            "rating",
-            "holdout",
-            "folds",
-            "select",
-            "resamples",
-            "level",
-            "seed",
-        )
-        result = compare(
-            self._models(inputs["similarity"]), inputs["ratings"], **{k: inputs[k] for k in keys}
-        )
+        keys = "by", "groups", "rating", "holdout", "folds", "select", "resamples", "level", "seed"
+        options = {key: inputs[key] for key in keys}
+        result = compare(self._models(inputs["similarity"]), inputs["ratings"], **options)
         tables = {name: getattr(result, name) for name in ("cells", "predictions", "parameters")}
         return Outcome({"models": result.table, **tables}, (*credit, *result.notes))
 
     def display(self, tables: Tables) -> Display:
         models, fitted = tables["models"], tables["parameters"]
-        figures: dict[str, Any] = {
-            "Correlation with held-out ratings": lambda ax: plots.ratings.correlations(models, ax)
-        }
+        figures = {"Correlation with held-out ratings": drawing("ratings:correlations", models)}
         for name in models.nlargest(MOST_SCATTERS, "spearman")["model"]:
-            scatter = functools.partial(_scatter, tables["predictions"], name)
+            scatter = drawing("ratings:scatter", tables["predictions"], name)
             figures[f"Held-out predictions of {name}"] = scatter
+        to_all = fitted[fitted["held_out"] == "nothing"].drop(columns="held_out")
         shown = {
             "Mean correlation with held-out ratings": models.round(3),
-            "Fitted to all the ratings": fitted[fitted["held_out"] == "nothing"].drop(
-                columns="held_out"
-            ),
+            "Fitted to all the ratings": to_all,
         }
         return Display(shown, figures)
 
@@ -168,27 +157,25 @@ class RatingsJob(Job):
         return models
 
 
-def _tables_in(settings: Any, place: Place = ()) -> Iterator[tuple[Place, dict[str, Any]]]:
-    """Every table with a `kind`, however deep it lies."""
-    if isinstance(find(settings, ("kind",)), str):
-        yield place, settings
-    if isinstance(settings, dict | list):
-        for key, inner in settings.items() if isinstance(settings, dict) else enumerate(settings):
-            yield from _tables_in(inner, (*place, key))
+def _tables_in(prior: dict[str, Any]) -> list[tuple[Place, dict[str, Any]]]:
+    """The prior's TOML table and those inside it, such as the parts of a mix, with their places."""
+    kinds = (place for place, value in leaves(prior) if place[-1] == "kind" and type(value) is str)
+    return [(place[:-1], find(prior, place[:-1])) for place in kinds]
 
 
-def _with(settings: Any, parameters: dict[str, Any], place: Place = ()) -> Any:
-    """A copy in which the parameters stand at their dotted keys."""
+def _filled(settings: Any, parameters: dict[str, Any], place: Place = ()) -> Any:
+    """A copy of the settings with each parameter's value put in at its dotted key."""
     if dotted(place) in parameters:
         return parameters[dotted(place)]
     if isinstance(settings, dict):
-        return {key: _with(inner, parameters, (*place, key)) for key, inner in settings.items()}
+        return {key: _filled(inner, parameters, (*place, key)) for key, inner in settings.items()}
     if isinstance(settings, list):
-        return [_with(inner, parameters, (*place, at)) for at, inner in enumerate(settings)]
+        return [_filled(inner, parameters, (*place, at)) for at, inner in enumerate(settings)]
     return settings
 
 
 def _numeric_keys(table: dict[str, Any]) -> list[str]:
+    """The parameters of a prior's constructor that can be fitted."""
     return [
         key
         for key, annotation in FUNCTIONS[table["kind"]].__annotations__.items()
@@ -197,13 +184,10 @@ def _numeric_keys(table: dict[str, Any]) -> list[str]:
 
 
 def _similarity_of(domain: str | None, similarity: Any) -> Any:
+    """The job's similarity for one domain: its own if they are given by domain, or the only one."""
     if isinstance(similarity, dict):
         similarity = {fold(name): own for name, own in similarity.items()}.get(fold(domain))
     if similarity is None:
         whose = f"the prior {domain!r}" if domain else "the prior"
         raise InputError(f"{whose} has no `similarity`. Give it one, or give the job one for it.")
     return similarity
-
-
-def _scatter(predictions: Any, model: str, ax: Any) -> Any:
-    return plots.ratings.scatter(predictions, model, ax)

@@ -1,26 +1,28 @@
-"""What the points of a profile say together."""
+"""How time grows with size along each series of a profile, as a table and as figures."""
 
-import functools
 import math
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from bayesind import plots
-from bayesind.runner.job import Display, Tables
+from bayesind.runner.job import Display, Tables, drawing
 
+# The columns that identify a series, and those that are reported for its largest point.
 SERIES = ["workload", "vary", "fixed", "hardware"]
 LARGEST = ["size", "seconds", "per_second", "unit", "bound", "share_of_limit", "host_mib"]
 
 
 def with_growth(tables: Tables) -> Tables:
-    """Add each series' exponent in time ~ size^exponent, where a table's size is 2^categories."""
+    """Add the table `growth`, with each series' exponent in time ~ size^exponent.
+
+    `exponent` is the least-squares slope on log-log axes, and `last_exponent` is the slope between
+    the two largest sizes.
+    """
     points = tables["points"]
     rows = []
     for series, measured in points[points["status"] == "ok"].groupby(SERIES, sort=False):
         measured = measured.sort_values("size")
-        x, y = np.log(extent(measured)), np.log(measured["seconds"].to_numpy(float))
+        x, y = np.log(_problem_sizes(measured)), np.log(measured["seconds"].to_numpy(float))
         slopes = math.nan, math.nan
         if x[0] < x[-1]:
             before = np.searchsorted(x, x[-1]) - 1
@@ -30,36 +32,32 @@ def with_growth(tables: Tables) -> Tables:
     return {**tables, "growth": growth}
 
 
-def extent(points: pd.DataFrame) -> np.ndarray:
+def _problem_sizes(points: pd.DataFrame) -> np.ndarray:
+    """The sizes of one series' points, as 2^categories where all hypotheses are enumerated."""
     sizes = points["size"].to_numpy(float)
-    return 2**sizes if counts_hypotheses(points.iloc[0]) else sizes
+    return 2**sizes if _counts_hypotheses(points.iloc[0]) else sizes
 
 
-def counts_hypotheses(point: pd.Series) -> bool:
+def _counts_hypotheses(point: pd.Series) -> bool:
+    """Whether the point's work doubles with each step in its size."""
     return point["workload"] in ("table", "pairwise") and point["vary"] == "categories"
 
 
 def display(tables: Tables) -> Display:
+    """The growth table, any points that failed, and a figure for each workload and varied size."""
     points, growth = tables["points"], with_growth(tables)["growth"]
-    telling = {
-        "fixed": points.groupby(["workload", "vary"])["fixed"].nunique().max() > 1,
-        "hardware": points["hardware"].nunique() > 1,
-    }
-    hidden = [name for name, tells in telling.items() if not tells]
+    fixed_varies = points.groupby(["workload", "vary"])["fixed"].nunique().max() > 1
+    varies = {"fixed": fixed_varies, "hardware": points["hardware"].nunique() > 1}
+    hidden = [name for name in varies if not varies[name]]
     growth = growth.drop(columns=hidden).round({"per_second": 0, "host_mib": 0})
     shown = {"Growth, and the largest point of each series": growth}
     missing = points.loc[points["status"] != "ok", [*SERIES, "size", "status", "reason"]]
     if len(missing):
         shown["Points with no good measurement"] = missing.drop(columns=hidden)
-    figures = {
-        f"{workload}, by {vary}": functools.partial(_draw, measured)
-        for (workload, vary), measured in points[points["status"] == "ok"].groupby(
-            ["workload", "vary"], sort=False
-        )
-    }
+    figures = {}
+    measured = points[points["status"] == "ok"]
+    for (workload, vary), rows in measured.groupby(["workload", "vary"], sort=False):
+        label = "hypotheses" if _counts_hypotheses(rows.iloc[0]) else vary
+        plotted = rows.assign(size=_problem_sizes(rows), vary=label)
+        figures[f"{workload}, by {vary}"] = drawing("profiles:scaling", plotted)
     return Display(shown, figures)
-
-
-def _draw(points: pd.DataFrame, ax: Any) -> Any:
-    label = "hypotheses" if counts_hypotheses(points.iloc[0]) else points["vary"].iloc[0]
-    return plots.profiles.scaling(points.assign(size=extent(points), vary=label), ax)

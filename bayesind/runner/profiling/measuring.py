@@ -19,6 +19,7 @@ from bayesind.runner.profiling.workloads import WORKLOADS, Sizes
 
 
 def seconds(call: Callable[[], Any]) -> tuple[float, Any]:
+    """Time a call until JAX has finished its work, and return the seconds and the result."""
     start = time.perf_counter()
     result = jax.block_until_ready(call())
     return time.perf_counter() - start, result
@@ -27,6 +28,10 @@ def seconds(call: Callable[[], Any]) -> tuple[float, Any]:
 def point(
     workload: str, sizes: list[int], repeats: int, time_limit: float, trace: str | None
 ) -> dict[str, Any]:
+    """Time one workload, check its answer and record its peak memory.
+
+    The compilation time is estimated as the first run's time less the median of the later ones.
+    """
     problem = WORKLOADS[workload](Sizes(*sizes))
     cold, answer = seconds(problem.solve)
     error = float(problem.error(answer))
@@ -52,15 +57,16 @@ def point(
 
 
 def limits() -> dict[str, Any]:
-    """The best float64 rates that XLA reaches here: in matrix products, and streaming memory."""
-    device, count = local_devices()[0], lanes()
+    """Measure the best float64 rates that XLA reaches here, for arithmetic and for memory.
+
+    The first comes from a matrix product, and the second from a sum over a long array.
+    """
+    local, count = local_devices(), lanes()
     # Too large for a cache, and at most a quarter of an accelerator's memory.
     side, length = 2 ** (piece_bits() // 2 + 1), 2 ** (piece_bits() + 6)
 
     def rate(kernel: Callable[..., Any], shape: tuple[int, ...], work: float) -> float:
-        arrays = [
-            jnp.ones(shape, device=local_devices()[i % len(local_devices())]) for i in range(count)
-        ]
+        arrays = [jnp.ones(shape, device=local[i % len(local)]) for i in range(count)]
         compiled = jax.jit(kernel)
         runs = [
             seconds(lambda: list(in_threads(lambda i: compiled(arrays[i]), count)))[0]
@@ -68,8 +74,8 @@ def limits() -> dict[str, Any]:
         ]
         return count * work / min(runs)
 
-    name = device.device_kind
-    if device.platform == "cpu":
+    name = local[0].device_kind
+    if local[0].platform == "cpu":
         name = f"{core_count()} {platform.machine()} cores"
     return {
         "hardware": name if len(devices()) == 1 else f"{name}, {len(devices())} devices",

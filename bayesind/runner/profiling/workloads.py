@@ -9,12 +9,14 @@ import pandas as pd
 
 import bayesind as bi
 
-CHECKED = 16
-BOND = 1.5
+CHECKED = 16  # how many arguments with a known strength lead each batch
+COUPLING = 1.5  # the log weight lost when two neighbours in the chain disagree
 FEATURES = 100
 
 
 class Sizes(NamedTuple):
+    """The dimensions of a problem. `SIZES_OF` says which of them each workload uses."""
+
     categories: int
     arguments: int
     premises: int
@@ -26,7 +28,7 @@ class Sizes(NamedTuple):
 
 
 class Cost(NamedTuple):
-    """Of the method's inner loops alone, counting 20 operations for an exp or a log."""
+    """An estimate of the work in a method's inner loops. An exp or a log is 20 operations."""
 
     items: float
     unit: str
@@ -38,9 +40,11 @@ class Cost(NamedTuple):
 
 
 class Problem(NamedTuple):
+    """A call to time, with a way to check its answer."""
+
     solve: Callable[[], Any]
     error: Callable[[Any], float]
-    """Of what `solve` gives, relative to the known answer."""
+    """The relative error of what `solve` returns, against the known answer."""
     tolerance: float = 1e-9
 
 
@@ -58,12 +62,11 @@ def cost(workload: str, sizes: Sizes) -> Cost:
     match workload:
         case "table" | "pairwise":
             hypotheses = 2.0 ** min(n, 200)
-            # An exp, a product with 16 columns and the trie; to generate a block is one more.
+            # For each hypothesis: an exp (20), a product with 16 columns (32) and the sums along
+            # the trie (20). A pairwise prior must also generate the weight (22).
             operations = hypotheses * (20 + 32 + 20 + (22 if workload == "pairwise" else 0))
-            stored = 8 * hypotheses if workload == "table" else 0
-            return Cost(
-                hypotheses, "hypotheses", operations, 3 * stored + text, 3 * stored + 20 * text
-            )
+            stored = 3 * 8 * hypotheses if workload == "table" else 0
+            return Cost(hypotheses, "hypotheses", operations, stored + text, stored + 20 * text)
         case "features":
             operations = 2.0 * arguments * FEATURES * (named + 20)
             return Cost(arguments, "arguments", operations, text + 24 * n * FEATURES, 20 * text)
@@ -77,21 +80,21 @@ def cost(workload: str, sizes: Sizes) -> Cost:
 
 
 def table(sizes: Sizes) -> Problem:
-    """A chain in which neighbours tend to agree."""
+    """A stored table of weights for an Ising chain, in which neighbours tend to agree."""
     from bayesind.induction.spaces.listing import check_table_size
     from bayesind.induction.spaces.table.stored import MOST_STORED
 
     check_table_size(n := sizes.categories, MOST_STORED)
     masks = np.arange(2**n, dtype=np.uint32)
-    weights = -BOND * np.bitwise_count((masks ^ masks >> 1) & 2 ** (n - 1) - 1)
+    weights = -COUPLING * np.bitwise_count((masks ^ masks >> 1) & 2 ** (n - 1) - 1)
     return _induction(sizes, lambda: bi.priors.table(_names(n), weights), _along_chain)
 
 
 def pairwise(sizes: Sizes) -> Problem:
-    """The same chain. The kernel does the same work whatever the similarities."""
+    """The same chain as a pairwise prior. Other similarities would take the same time."""
     names = _names(min(sizes.categories, 64))
     chain = pd.DataFrame(np.eye(len(names), k=1) + np.eye(len(names), k=-1), names, names)
-    return _induction(sizes, lambda: bi.priors.pairwise(chain, BOND * len(names)), _along_chain)
+    return _induction(sizes, lambda: bi.priors.pairwise(chain, COUPLING * len(names)), _along_chain)
 
 
 def features(sizes: Sizes) -> Problem:
@@ -107,11 +110,12 @@ def tree(sizes: Sizes) -> Problem:
     while len(nodes) > 1:
         pairs = (nodes[at : at + 2] for at in range(0, len(nodes), 2))
         nodes = [f"({','.join(f'{node}:0.05' for node in pair)})" for pair in pairs]
-    return _induction(
-        sizes,
-        lambda: bi.priors.tree(f"{nodes[0]};"),
-        lambda others: (1 + np.exp(-0.1 * np.frexp(others)[1])) / 2,
-    )
+
+    def known(others: np.ndarray) -> np.ndarray:
+        # Leaf i meets leaf 0 as many levels up as i has binary digits, which `frexp` counts.
+        return (1 + np.exp(-0.1 * np.frexp(others)[1])) / 2
+
+    return _induction(sizes, lambda: bi.priors.tree(f"{nodes[0]};"), known)
 
 
 def overhypothesis(sizes: Sizes) -> Problem:
@@ -149,10 +153,8 @@ def curves(sizes: Sizes) -> Problem:
     return Problem(lambda: bi.fit_curves(xs, ys, degrees).sse, error)
 
 
-WORKLOADS = {
-    build.__name__: build
-    for build in (table, pairwise, features, tree, overhypothesis, curve, curves)
-}
+BUILDERS = (table, pairwise, features, tree, overhypothesis, curve, curves)
+WORKLOADS = {build.__name__: build for build in BUILDERS}
 
 
 def _names(n: int) -> list[str]:
@@ -160,13 +162,18 @@ def _names(n: int) -> list[str]:
 
 
 def _along_chain(others: np.ndarray) -> np.ndarray:
-    return (1 + math.tanh(BOND / 2) ** others) / 2
+    """The exact strength from the first category of the Ising chain to each of `others`."""
+    return (1 + math.tanh(COUPLING / 2) ** others) / 2
 
 
 def _induction(
     sizes: Sizes, prior: Callable[[], Any], known: Callable[[np.ndarray], np.ndarray]
 ) -> Problem:
-    """Random arguments, led by a few from the first category alone, whose strengths are `known`."""
+    """The problem of evaluating random arguments under `prior()`.
+
+    The batch starts with `CHECKED` arguments whose only premise is the first category. Given the
+    numbers of their conclusions, `known` returns their exact strengths.
+    """
     names = _names(sizes.categories)
     others = np.linspace(1, sizes.categories - 1, CHECKED).astype(int)
     k, negatives, rest = sizes.premises, sizes.negatives, len(names) - sizes.premises
@@ -183,7 +190,12 @@ def _induction(
 
 
 def _curve_data(sizes: Sizes) -> tuple[np.ndarray, np.ndarray, range, Callable[[Any], float]]:
-    """A line plus the highest Chebyshev polynomial on its nodes, which no lower degree can fit."""
+    """Points whose sum of squared errors is known: return x, y, the degrees and the error check.
+
+    x holds the n Chebyshev nodes, and y is x plus the Chebyshev polynomial of degree n - 1, up to
+    sign. That is orthogonal to every lower degree on these nodes, so each fit has a sum of squared
+    errors of n / 2.
+    """
     angles = np.pi * (np.arange(sizes.points) + 0.5) / sizes.points
     wiggle = (-1.0) ** np.arange(sizes.points) * np.sin(angles)
     x = np.cos(angles)

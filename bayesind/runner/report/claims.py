@@ -25,6 +25,7 @@ def claims_table(rows: list[dict[str, Any]]) -> pd.DataFrame:
 
 
 def _check(claim: Claim, tables: Tables, place: str) -> tuple[object, ...]:
+    """One claim's row, in the order of `COLUMNS`. `place` names the claim in messages."""
     misses = []
 
     def value(where: Where) -> float:

@@ -1,4 +1,4 @@
-"""Tables as a person reads them: rounded, cut short, and free of anything a terminal would obey."""
+"""Tables as a person reads them: rounded, cut short, and free of control characters."""
 
 import re
 import shutil
@@ -21,12 +21,13 @@ class Excerpt(TypedDict):
     numeric: list[bool]
     rows: list[list[str]]
     shape: list[int]
-    """Of the whole table."""
+    """The numbers of rows and columns in the whole table."""
 
 
 def excerpt(
     frame: pd.DataFrame, rows: int = MOST_ROWS, letters: int | None = MOST_LETTERS
 ) -> Excerpt:
+    """The first `rows` rows of a table as text, with each entry cut to `letters` characters."""
     if any(name is not None for name in frame.index.names):
         frame = frame.reset_index(allow_duplicates=True)
     head = frame.iloc[:rows, :MOST_COLUMNS]
@@ -40,6 +41,7 @@ def excerpt(
 
 
 def plain(value: object, most: int | None = None) -> str:
+    """A value as text of at most `most` characters, with no control character for a terminal."""
     text = CONTROL.sub(" ", str(value))
     return text if most is None or len(text) <= most else f"{text[: most - 1]}…"
 
@@ -53,7 +55,7 @@ def left_out(table: Excerpt, rows: int | None = None) -> str:
 
 
 def as_text(tables: Mapping[str, Excerpt], rows: int = TERMINAL_ROWS) -> str:
-    """Tables under their captions. One too wide for the terminal goes on below, not cut off."""
+    """Lay tables out under their captions. Columns that do not fit the terminal go on below."""
     blocks = []
     for caption, table in tables.items():
         lines = [table["columns"], *table["rows"][:rows]]
@@ -83,6 +85,7 @@ def _panels(columns: list[list[str]]) -> list[list[list[str]]]:
 
 
 def _texts(cells: pd.Series, letters: int | None) -> list[str]:
+    """Format one column. Very large and very small numbers get scientific notation."""
     if cells.dtype.kind != "f":
         values = zip(cells.tolist(), cells.isna(), strict=True)
         return ["" if missing else plain(value, letters) for value, missing in values]

@@ -1,20 +1,15 @@
 """Saving a run's figures."""
 
-from __future__ import annotations
-
 import io
 import warnings
-from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from bayesind.runner.job import Draw
 
 NOT_IN_XML = bytes(set(range(32)) - set(b"\t\n\r"))
 
 
-def save_figure(draw: Callable[[Axes], Any], stem: Path) -> None:
+def save_figure(draw: Draw, stem: Path) -> None:
     """Draw once, and save as PNG and as SVG."""
     import matplotlib as mpl
     from matplotlib.figure import Figure
@@ -33,6 +28,6 @@ def save_figure(draw: Callable[[Axes], Any], stem: Path) -> None:
         with mpl.rc_context({"figure.constrained_layout.use": False}):
             figure.set_layout_engine(None)
             figure.savefig(f"{stem}.png")
-            figure.savefig(drawing := io.BytesIO(), format="svg", metadata={"Date": None})
+            figure.savefig(svg := io.BytesIO(), format="svg", metadata={"Date": None})
     # matplotlib copies each label into a comment, and XML allows no control character there.
-    Path(f"{stem}.svg").write_bytes(drawing.getvalue().translate(None, NOT_IN_XML))
+    Path(f"{stem}.svg").write_bytes(svg.getvalue().translate(None, NOT_IN_XML))

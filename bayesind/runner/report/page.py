@@ -11,6 +11,7 @@ from bayesind.runner.report.excerpts import excerpt, left_out
 
 
 def render_report(manifest: Mapping[str, Any], config: str, folder: Path) -> str:
+    """The report's HTML, given the config's text and the folder that holds the saved figures."""
     import jinja2
 
     # PNG and not SVG: its size does not grow with the data, and it can hold no markup.
@@ -23,17 +24,7 @@ def render_report(manifest: Mapping[str, Any], config: str, folder: Path) -> str
         frame = claims_table(manifest["claims"])
         frame["reconstructed"] = frame["reconstructed"].map({True: "yes", False: ""})
         claims = excerpt(frame.loc[:, (frame != "").any()], rows=len(frame), letters=None)
-    template = jinja2.Template(
-        Path(__file__).with_suffix(".html").read_text(encoding="utf-8"),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-    )
-    return template.render(
-        run=manifest,
-        config=config,
-        images=images,
-        claims=claims,
-        left_out=left_out,
-        describe=describe,
-    )
+    source = Path(__file__).with_suffix(".html").read_text(encoding="utf-8")
+    engine = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
+    template = engine.from_string(source, {"left_out": left_out, "describe": describe})
+    return template.render(run=manifest, config=config, images=images, claims=claims)

@@ -1,10 +1,6 @@
 """Choosing what a person is shown of a run: short tables, figures and notes."""
 
-from __future__ import annotations
-
-import functools
-from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Mapping, Sequence
 
 import pandas as pd
 
@@ -12,11 +8,8 @@ from bayesind.errors import InputError
 from bayesind.runner.config.labels import Label, describe, select, with_labels
 from bayesind.runner.config.study import Figure
 from bayesind.runner.config.sweep import Plan
-from bayesind.runner.job import Display, Tables
+from bayesind.runner.job import Display, Draw, Tables, drawing
 from bayesind.runner.store.cells import StoredCell, to_frame
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 MOST_CELLS_SUMMARISED, MOST_CELLS_DRAWN = 12, 4
 
@@ -24,10 +17,11 @@ MOST_CELLS_SUMMARISED, MOST_CELLS_DRAWN = 12, 4
 def present(
     plan: Plan, stored: Sequence[StoredCell], tables: Tables, labels: pd.DataFrame
 ) -> tuple[Display, list[str]]:
-    """What to show, and notes.
+    """Choose the short tables and figures of a run, and collect its notes.
 
-    A few cells show what their jobs choose; many show the start of the stacked tables. The
-    config's own figures take the place of the cells'.
+    A sweep of a few cells shows the tables that each job's `display` chooses. A larger one shows
+    the start of the full stacked tables. Figures that the config asks for replace those of the
+    cells.
     """
     figures, notes = _asked_figures(plan.config.study.figure, tables)
     notes = _cell_notes(plan, stored) + notes
@@ -48,6 +42,7 @@ def present(
 
 
 def _stacked(displays: Sequence[Display], labels: pd.DataFrame) -> Tables:
+    """Stack the cells' short tables that share a caption, with the cells' labels in front."""
     tables = {}
     for caption in dict.fromkeys(caption for shown in displays for caption in shown.tables):
         parts = [shown.tables[caption] for shown in displays if caption in shown.tables]
@@ -67,17 +62,15 @@ def _cell_notes(plan: Plan, stored: Sequence[StoredCell]) -> list[str]:
     notes = []
     for note, cells in sorted(about.items(), key=lambda pair: len(pair[1])):
         shared = {k: v for k, v in cells[0].items() if all(cell[k] == v for cell in cells)}
-        which = f"{len(cells):,} of {len(stored):,} cells" + f", with {describe(shared)}" * bool(
-            shared
-        )
+        which = f"{len(cells):,} of {len(stored):,} cells"
+        which += f", with {describe(shared)}" if shared else ""
         notes.append(note if len(cells) == len(stored) else f"{note} ({which})")
     return notes
 
 
-def _asked_figures(
-    asked: Sequence[Figure], tables: Tables
-) -> tuple[dict[str, Callable[[Axes], Any]], list[str]]:
-    figures: dict[str, Callable[[Axes], Any]] = {}
+def _asked_figures(asked: Sequence[Figure], tables: Tables) -> tuple[dict[str, Draw], list[str]]:
+    """The config's own figures by caption, and a note for each that has no rows to draw."""
+    figures: dict[str, Draw] = {}
     notes = []
     for at, figure in enumerate(asked, 1):
         place, columns = f"figure[{at}]", [figure.x, figure.y, figure.by]
@@ -89,12 +82,6 @@ def _asked_figures(
             notes.append(f"{place} is not drawn: no row has {describe(figure.where)}.")
         else:
             caption += f" ({at})" if caption in figures else ""
-            figures[caption] = functools.partial(_draw, figure, rows)
+            plot = "sweeps:bars" if figure.kind == "bar" else "sweeps:lines"
+            figures[caption] = drawing(plot, rows, *columns)
     return figures, notes
-
-
-def _draw(figure: Figure, rows: pd.DataFrame, ax: Axes) -> Axes:
-    from bayesind.plots import sweeps
-
-    plot = sweeps.bars if figure.kind == "bar" else sweeps.lines
-    return plot(rows, figure.x, figure.y, figure.by, ax=ax)

@@ -26,6 +26,8 @@ LARGE = 100_000
 
 @dataclass(frozen=True)
 class StoredCell:
+    """A finished cell, as read from its file. Its draws are read only on request."""
+
     tables: Mapping[str, pa.Table]
     record: Mapping[str, Any]
     """Its notes, settings, times and environment."""
@@ -33,6 +35,7 @@ class StoredCell:
 
 
 def encode_table(frame: pd.DataFrame) -> pa.Buffer:
+    """A table in Arrow's file format, with the metadata that `to_frame` needs to restore it."""
     columns = [cells for _, cells in frame.items()]
     # Arrow's names are text, and its types do not tell `Int64` from `int64`.
     names = frame.columns.tolist()
@@ -54,6 +57,7 @@ def decode_table(content: bytes) -> pa.Table:
 
 
 def to_frame(table: pa.Table) -> pd.DataFrame:
+    """Restore the column names and dtypes of the DataFrame that `encode_table` was given."""
     pandas = json.loads(table.schema.metadata[b"bayesind"])
     columns = {}
     for at, (cells, name) in enumerate(zip(table.columns, pandas["dtypes"], strict=True)):
@@ -68,11 +72,11 @@ def to_frame(table: pa.Table) -> pd.DataFrame:
 
 
 def stack(cells: Sequence[StoredCell], labels: pd.DataFrame) -> dict[str, pd.DataFrame]:
-    """Each table's rows from all the cells that have it, behind the cells' labels."""
+    """Join the cells' tables that share a name, with the cells' labels as leading columns."""
     tables = {}
     for name in dict.fromkeys(name for cell in cells for name in cell.tables):
         parts = [cell.tables[name] for cell in cells if name in cell.tables]
-        # Joining in Arrow spares a DataFrame for each cell. An empty part has no say in dtypes.
+        # Joining in Arrow avoids a DataFrame for each cell. Empty parts could change the dtypes.
         filled = [part for part in parts if len(part)] or parts[:1]
         alike = itertools.groupby(filled, lambda part: (part.schema, part.schema.metadata))
         frames = [to_frame(pa.concat_tables(group)) for _, group in alike]
@@ -83,7 +87,7 @@ def stack(cells: Sequence[StoredCell], labels: pd.DataFrame) -> dict[str, pd.Dat
 
 
 def write_cell(path: Path, outcome: Outcome, record: Mapping[str, Any]) -> None:
-    """One file holds a cell, so that a rename makes all of it appear at once."""
+    """Store a cell as one zip file, so that a rename makes all of it appear at once."""
     record = {**record, "tables": list(outcome.tables), "notes": list(outcome.notes)}
     with replacing(path) as scratch, zipfile.ZipFile(scratch, "w") as archive:
         archive.writestr(RECORD, json.dumps(record, default=str))
@@ -105,10 +109,8 @@ def is_whole(path: Path) -> bool:
 def read_cell(path: Path) -> StoredCell:
     with zipfile.ZipFile(path) as archive:
         record = json.loads(archive.read(RECORD))
-        tables = {
-            name: decode_table(archive.read(f"{at}.arrow"))
-            for at, name in enumerate(record["tables"])
-        }
+        names = enumerate(record["tables"])
+        tables = {name: decode_table(archive.read(f"{at}.arrow")) for at, name in names}
         return StoredCell(tables, record, DRAWS in archive.namelist())
 
 

@@ -1,8 +1,9 @@
-"""A run folder: whose it is, and how results enter it without harm to what is there.
+"""A run folder, and how results enter it without harming what is there.
 
-Cells are named by what they depend on and appear by a rename, so any number of processes may add
-them. Everything else is written under a lock, and listed with its hash in a ledger: a file that the
-ledger does not vouch for is the user's, and is neither replaced nor deleted.
+Each cell's file is named by a hash of what it depends on and appears by an atomic rename, so any
+number of processes may add cells. Everything else is written under a lock, and is listed with its
+hash in `ledger.json`. A file that is not in that ledger, or whose hash differs, belongs to the
+user, and is neither replaced nor deleted.
 """
 
 import contextlib
@@ -38,7 +39,7 @@ class RunFolder:
 
     def check_usable(self) -> None:
         """Refuse a place that holds anything but a run, or cannot be written. Nothing is made."""
-        with self._explained():
+        with self._explaining_os_errors():
             nearest = next(at for at in (self.path, *self.path.parents) if os.path.lexists(at))
             if not nearest.is_dir():
                 raise InputError(f"{nearest} is not a folder. Name a new or empty folder.")
@@ -60,11 +61,12 @@ class RunFolder:
                 raise InputError(f"{path} is an input, and would be replaced. Name another folder.")
 
     def attempt(self) -> dict[str, Any]:
-        """What the latest run into this folder set out to do."""
+        """The identity, model and config of the latest run started here, finished or not."""
         return self._read("attempt.json")
 
     def begin(self, attempt: Mapping[str, Any]) -> None:
-        with self._explained():
+        """Create the folder if necessary, and record which run is starting in it."""
+        with self._explaining_os_errors():
             self._state.mkdir(parents=True, exist_ok=True)
         self._write("attempt.json", {"format": FORMAT, **attempt})
 
@@ -73,14 +75,15 @@ class RunFolder:
         return _read_json(self.path / MANIFEST)
 
     def is_complete(self) -> bool:
+        """Whether every file that the ledger lists is still there."""
         return all((self.path / name).is_file() for name in self._read("ledger.json"))
 
     @contextlib.contextmanager
     def locked(self) -> Iterator[None]:
-        """The system releases the lock if its holder is killed."""
+        """Hold the folder's lock. The system releases it if its holder is killed."""
         from filelock import FileLock
 
-        with self._explained(), FileLock(self._state / "lock"):
+        with self._explaining_os_errors(), FileLock(self._state / "lock"):
             yield
 
     @contextlib.contextmanager
@@ -100,12 +103,14 @@ class RunFolder:
                     scratch.unlink()
 
     def _move_in(self, staging: Path) -> None:
+        """Replace the old results with the files in `staging`, moving the manifest last."""
         files = (path for path in staging.rglob("*") if path.is_file())
         new = {path.relative_to(staging).as_posix(): [digest(path)] for path in files}
         old = self._read("ledger.json")
         both = {name: old.get(name, []) + new.get(name, []) for name in old | new}
         self._check_ours(both)
-        # If this is cut short, the ledger knows every file, and no manifest vouches for a mix.
+        # If this is interrupted, the ledger lists both versions of every file, and the missing
+        # manifest shows that the results are incomplete.
         self._write("ledger.json", both)
         (self.path / MANIFEST).unlink(missing_ok=True)
         for name in old.keys() - new.keys():
@@ -116,11 +121,10 @@ class RunFolder:
         self._write("ledger.json", new)
 
     def _check_ours(self, ledger: Mapping[str, list[str]]) -> None:
-        there = {name: self.path / name for name in ledger if os.path.lexists(self.path / name)}
-        theirs = [
-            name for name, at in there.items() if not at.is_file() or digest(at) not in ledger[name]
-        ]
-        if theirs:
+        """Refuse if any listed file exists with a hash that the ledger does not list for it."""
+        paths = {name: self.path / name for name in ledger if os.path.lexists(self.path / name)}
+        ours = {name for name, at in paths.items() if at.is_file() and digest(at) in ledger[name]}
+        if theirs := [name for name in paths if name not in ours]:
             raise InputError(
                 f"{self.path} holds your own version of {listing(theirs)}, which the results would "
                 "replace. Rename or remove what you changed, or name another folder."
@@ -134,7 +138,7 @@ class RunFolder:
             scratch.write_text(json.dumps(content), encoding="utf-8")
 
     @contextlib.contextmanager
-    def _explained(self) -> Iterator[None]:
+    def _explaining_os_errors(self) -> Iterator[None]:
         try:
             yield
         except OSError as error:
@@ -145,6 +149,7 @@ class RunFolder:
 
 
 def check_format(record: Mapping[str, Any], path: Path) -> None:
+    """Refuse a run folder whose manifest or attempt is in a format that is not known."""
     if record.get("format", FORMAT) != FORMAT:
         raise InputError(
             f"{path} is a run folder of format {record['format']}, and this version of bayesind "

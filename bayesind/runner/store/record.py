@@ -48,7 +48,7 @@ def resolved_config(plan: Plan) -> str:
     study = config.study.model_dump(exclude_defaults=True)
     varied = {key: study.pop(key) for key in ("sweep", "cases") if key in study}
     document = {**study, "title": config.title, **map_leaves(local, {**config.settings, **varied})}
-    # As comments: a default that is spelled out can mean more than one that is left alone.
+    # The defaults are written as comments, since setting a key can differ from leaving it out.
     defaults = [
         f"# {dotted(place)}{tomli_w.dumps({'_': value})[1:]}"
         for place, value in _shared_defaults(plan, document)
