@@ -1,4 +1,8 @@
-"""How the data weigh each degree, and the posterior over degrees."""
+"""The criteria that weigh each degree by the data, and the posterior over degrees.
+
+SSE_k is the sum of squared residuals at degree k, and n is the number of points. "The paper" is
+Bandyopadhyay, Boik & Basu (1996). AIC is from Akaike (1974), and BIC from Schwarz (1978).
+"""
 
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -19,10 +23,14 @@ G_DENSITIES = {"hyper-g": g_priors.hyper_g_density, "zellner-siow": g_priors.zel
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True)
 class Criterion:
-    """A criterion with its settings, for data sets of one size. Only `name` and `nodes` compile."""
+    """A criterion with its settings, for data sets with one number of points.
+
+    Under `jit`, a new `name` or `nodes` compiles again, and new values in the other fields do not.
+    """
 
     name: str = field(metadata={"static": True})
     nodes: int = field(metadata={"static": True})
+    """How many quadrature nodes an integral over g takes."""
     sizes: Sizes
     prior: Float[np.ndarray, " degree"]
     g: float
@@ -34,17 +42,17 @@ class Criterion:
 
 
 class Summary(NamedTuple):
-    """All that a criterion needs of the data, as shares of SSE_0."""
+    """The sufficient statistics of each data set, with sums of squares divided by SSE_0."""
 
     unexplained: Float[AnyArray, "degree set"]
-    """q = SSE_k / SSE_0. Where the fit is exact this is a stand-in, 1."""
+    """q = SSE_k / SSE_0, which is 1 - R^2. An exact fit has 1 here, so that log q is finite."""
     exact: Bool[AnyArray, "degree set"]
-    level: Float[AnyArray, " set"]
-    """n mean(y)^2 / SSE_0."""
+    mean_part: Float[AnyArray, " set"]
+    """n mean(y)^2 / SSE_0, which only `finite-tau` needs."""
 
 
 def log_weights(criterion: Criterion, summary: Summary) -> Values:
-    """The log of each degree's weight over the constant's: a Bayes factor, or its stand-in."""
+    """Each degree's log Bayes factor against the constant, or what the criterion uses instead."""
     q, sizes = summary.unexplained, criterion.sizes
     xp, n, k = namespace(q), sizes.points, sizes.degree
     match criterion.name:
@@ -61,19 +69,22 @@ def log_weights(criterion: Criterion, summary: Summary) -> Values:
         case "zellner-siow":
             return g_priors.quadrature(G_DENSITIES[criterion.name], q, sizes, criterion.nodes)[0]
     # The paper's equation 4, with a prior mean of 0.
-    phi, spread = finite_tau(criterion.tau, k, q, summary.level)
-    phi_0, spread_0 = finite_tau(criterion.tau, 0.0, 1.0, summary.level)
+    phi, spread = finite_tau(criterion.tau, k, q, summary.mean_part)
+    phi_0, spread_0 = finite_tau(criterion.tau, 0.0, 1.0, summary.mean_part)
     return -n / 2 * xp.log(spread / spread_0) - ((k + 1) * xp.log(phi) - xp.log(phi_0)) / 2
 
 
-def finite_tau(tau: float, k: Any, q: Any, level: Values) -> tuple[Values | float, Values]:
+def finite_tau(tau: float, k: Any, q: Any, mean_part: Values) -> tuple[Values | float, Values]:
     """The paper's phi, and (SSE_k + F_k / phi) / SSE_0; F_k sums the squared fitted values."""
     phi = 1 + tau ** (1 / (k + 1))
-    return phi, q + (level + (1 - q)) / phi
+    return phi, q + (mean_part + (1 - q)) / phi
 
 
 def posterior(criterion: Criterion, summary: Summary) -> Values:
-    """Prior times weight, normalised. The lowest exact degree with a positive prior takes all."""
+    """P(degree | data): the prior times the criterion's weight, normalised over the degrees.
+
+    If some degrees with a positive prior fit exactly, the lowest of them has probability 1.
+    """
     xp = namespace(summary.unexplained)
     allowed = criterion.prior[:, None] > 0
     log_prior = xp.log(xp.where(allowed, criterion.prior[:, None], 1.0))

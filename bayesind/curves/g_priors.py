@@ -3,6 +3,9 @@
 With n points, degree k and the unexplained share q = SSE_k / SSE_0,
 BF(g) = (1 + g)^((n - 1 - k) / 2) (1 + g q)^(-(n - 1) / 2).
 
+The g-prior is from Zellner (1986). The mixtures are those of Zellner & Siow (1980) and the hyper-g
+prior of Liang, Paulo, Molina, Clyde & Berger (2008), with a = 3.
+
 These functions compute with the library of their arguments: NumPy for one data set, which then
 waits for no compiler, and JAX inside the compiled batch.
 """
@@ -19,10 +22,11 @@ from bayesind.numerics.quadrature import fixed_size_rule
 
 Values: TypeAlias = Float[AnyArray, "..."]
 
-# Enough for 1e-11 at every degree up to 100.
+# These lengths of continued fraction and series give an error under 1e-11 up to degree 100.
 FRACTION_TERMS = 48
 SERIES_TERMS = 20
-# The integrand over log g is searched for here, and followed until it is this many nats down.
+# The peak of the integrand is sought among these values of log g. The integral then covers the
+# range in which its log is within DEPTH of the peak.
 SEARCH_GRID = np.linspace(-40.0, 110.0, 76)
 DEPTH = 26.0
 
@@ -32,13 +36,13 @@ class Sizes(NamedTuple):
 
     points: float
     degree: Float[np.ndarray, "degree 1"]
-    complete: Float[np.ndarray, "degree 1"]
+    log_beta: Float[np.ndarray, "degree 1"]
     """log B(p, b) for p = (k + 1) / 2 and b = (n - k - 2) / 2; at b = 0, B's finite part."""
 
     @classmethod
     def of(cls, points: int, degrees: np.ndarray) -> "Sizes":
-        complete = [[_complete_beta((k + 1) / 2, (points - k - 2) / 2)] for k in degrees.tolist()]
-        return cls(float(points), degrees[:, None].astype(np.float64), np.array(complete))
+        log_beta = [[_log_beta((k + 1) / 2, (points - k - 2) / 2)] for k in degrees.tolist()]
+        return cls(float(points), degrees[:, None].astype(np.float64), np.array(log_beta))
 
 
 LogDensity = Callable[[Values, float], Values]
@@ -64,16 +68,19 @@ def zellner_siow_density(log_g: Values, points: float) -> Values:
 
 
 def node_count(points: int, degree: int) -> int:
-    """With one residual degree of freedom, the integrand is a plateau as wide as -log q."""
+    """How many quadrature nodes to use for the integral over g.
+
+    With one residual degree of freedom, the integrand is a plateau of width -log q, and needs more.
+    """
     return 256 if points == degree + 2 else 144
 
 
 def quadrature(
     density: LogDensity, q: Float[AnyArray, "degree set"], sizes: Sizes, nodes: int
 ) -> tuple[Values, Values, Values]:
-    """The integral of BF(g) over a prior for g: its log, and the nodes g with their shares of it.
+    """Integrate BF(g) over a prior for g, by the trapezoid rule in log g.
 
-    It is the trapezoid rule in log g, over the range that a coarse search finds to matter.
+    Returns the log of the integral, the nodes g, and each node's posterior probability.
     """
     xp = namespace(q)
 
@@ -86,15 +93,16 @@ def quadrature(
 
 
 def log_hyper_g(q: Float[AnyArray, "degree set"], sizes: Sizes) -> Values:
-    """The hyper-g integral in closed form, at a small share of the quadrature's cost.
+    """The log Bayes factor under the hyper-g prior, in closed form: much faster than quadrature.
 
-    With r = 1 - q it is B_r(p, b) / (2 r^p q^b), where B_r is the incomplete beta function. Its
-    continued fraction (DLMF 8.17.22) is that ratio itself, so nothing overflows; where that would
-    converge slowly, the complement's fraction is taken from the complete function.
+    With r = 1 - q it is B_r(p, b) / (2 r^p q^b), where B_r is the incomplete beta function. The
+    continued fraction of DLMF 8.17.22 gives that ratio directly, so nothing overflows. For large r
+    it converges slowly, and B_r(p, b) = B(p, b) - B_q(b, p) is used instead.
     """
     xp = namespace(q)
     p, b = (sizes.degree + 1) / 2, (sizes.points - sizes.degree - 2) / 2
-    direct = 1 - q <= (p + 3) / (p + b + 6)  # a little past the mean of Beta(p, b)
+    # The fraction converges quickly for r up to a little past the mean of Beta(p, b).
+    direct = 1 - q <= (p + 3) / (p + b + 6)
     safe_b = xp.where(b > 0, b, 1.0)
     near, far = _fraction_terms(p, b), _fraction_terms(safe_b, p)
     fraction = xp.ones_like(q)
@@ -104,28 +112,31 @@ def log_hyper_g(q: Float[AnyArray, "degree set"], sizes: Sizes) -> Values:
     q = xp.where(direct, 0.5, q)
     log_q = xp.log(q)
     log_scale = -p * xp.log1p(-q) - b * log_q
-    log_whole = log_scale + xp.where(b > 0, sizes.complete, 0.0)
+    log_whole = log_scale + xp.where(b > 0, sizes.log_beta, 0.0)
     # With one residual degree of freedom, b = 0: B_r(p, 0) is -log q plus a power series in q.
     series = xp.zeros_like(q)
     for j in range(SERIES_TERMS, 0, -1):
         series = q * ((j - p) / j) * (1 / j + series)
     share = xp.where(
-        b > 0, 1 - xp.exp(-log_whole) / (safe_b * fraction), sizes.complete - log_q - series
+        b > 0, 1 - xp.exp(-log_whole) / (safe_b * fraction), sizes.log_beta - log_q - series
     )
-    return xp.where(direct, 0.0, log_whole) + xp.log(
-        xp.where(direct, 1 / (p * fraction), share) / 2
-    )
+    factor = xp.where(direct, 1 / (p * fraction), share)
+    return xp.where(direct, 0.0, log_whole) + xp.log(factor / 2)
 
 
 def _fraction_terms(a: Values, b: Values) -> Values:
-    """d_j / x in x^a (1 - x)^b / (a B_x(a, b)) = 1 + d_1 / (1 + d_2 / (1 + ...))."""
+    """The numerators d_j of the incomplete beta function's continued fraction, divided by x.
+
+    The fraction is x^a (1 - x)^b / (a B_x(a, b)) = 1 + d_1 / (1 + d_2 / (1 + ...)).
+    """
     j = np.arange(1.0, FRACTION_TERMS + 1)[:, None, None]
     m = j // 2
     top = namespace(a).where(j % 2 == 0, m * (b - m), -(a + m) * (a + b + m))
     return top / ((a + j - 1) * (a + j))
 
 
-def _complete_beta(p: float, b: float) -> float:
+def _log_beta(p: float, b: float) -> float:
+    """log B(p, b). At b = 0, where B is infinite, it is the limit of B(p, b) - 1 / b itself."""
     if b > 0:
         return math.lgamma(p) + math.lgamma(b) - math.lgamma(p + b)
     # The limit of B(p, b) - 1 / b is digamma(1) - digamma(p).

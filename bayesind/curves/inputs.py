@@ -28,7 +28,7 @@ def as_numbers(name: str, values: ArrayLike) -> Float[np.ndarray, "..."]:
             f"{name} must hold real numbers, in rows of one length. Convert text to numbers, "
             'and dates as in (dates - start) / pd.Timedelta("1D").'
         ) from None
-    # Only the data's differences matter: a new x may be rounded as the data's x were.
+    # Only the data are checked. Rounding an x to predict at does no harm.
     if name in ("x", "y") and array.dtype.kind in "iu" and array.size:
         check_digits(name, np.asarray(array))
     return numbers
@@ -46,7 +46,7 @@ def check_digits(name: str, whole: np.ndarray) -> None:
 
 
 def finite_vector(name: str, values: ArrayLike) -> Float[np.ndarray, " point"]:
-    """A list of finite numbers; a table's single column will do."""
+    """The values as a vector, if all are finite. A table with a single column is accepted too."""
     array = np.atleast_1d(as_numbers(name, values))
     if array.shape[1:] not in ((), (1,)):
         raise InputError(f"{name} must be one list of numbers, not of the shape {array.shape}.")
@@ -74,7 +74,7 @@ def _check_most_points(count: int) -> None:
 
 
 def check_same_rows(x: object, y: object) -> None:
-    """Points pair up by position, which is not what pandas labels that differ lead one to think."""
+    """Refuse pandas objects with different indexes, since x and y are paired by position."""
     labelled = (pd.Series, pd.DataFrame)
     if isinstance(x, labelled) and isinstance(y, labelled) and not x.index.equals(y.index):
         raise InputError(

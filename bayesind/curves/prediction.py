@@ -7,8 +7,8 @@ from jaxtyping import Float
 
 from bayesind.compute.batching import map_batches
 from bayesind.compute.sizes import CACHE
-from bayesind.curves import g_priors
 from bayesind.curves.criteria import G_DENSITIES, Criterion, Summary, finite_tau
+from bayesind.curves.g_priors import quadrature
 from bayesind.curves.units import Units
 from bayesind.numerics.student_mixture import lower_quantile
 
@@ -24,19 +24,23 @@ class Evaluated(NamedTuple):
 
 
 class Predictive(NamedTuple):
-    """Given a degree and a node of g, a new y is Student-t with `freedom` degrees of freedom.
+    """The predictive distribution of a new y, given each degree and each quadrature node of g.
 
-    With the least-squares curve yhat and the centred leverage h, its centre is
-    level_shrink * ybar + shrink * (yhat - ybar), and its squared scale is
-    variance * (1 + level_shrink / n + shrink * h). The two shrinkage factors say how much of the
-    least-squares fit the prior lets through.
+    It is Student-t with `freedom` degrees of freedom. With the least-squares curve yhat and the
+    centred leverage h, its centre and its squared scale are
+
+        mean_shrink * ybar + shrink * (yhat - ybar)
+        variance * (1 + mean_shrink / n + shrink * h)
+
+    The prior shrinks the mean of y by the factor `mean_shrink`, and the rest of the curve by
+    `shrink`. A criterion that does not integrate over g has a single node.
     """
 
     criterion: Criterion
     units: Units
     share: Float[np.ndarray, "node degree set"]
     """The node's probability, given the degree."""
-    level_shrink: Float[np.ndarray, "node degree set"]
+    mean_shrink: Float[np.ndarray, "node degree set"]
     shrink: Float[np.ndarray, "node degree set"]
     variance: Float[np.ndarray, "node degree set"]
     freedom: Float[np.ndarray, "node degree set"]
@@ -45,20 +49,18 @@ class Predictive(NamedTuple):
     def of(
         cls, criterion: Criterion, summary: Summary, total: Float[np.ndarray, " set"], units: Units
     ) -> "Predictive":
-        """`total` is the sum of squares about the mean, and `units` are those of y."""
+        """Derive it from the fits. `total` is SSE_0 in standard units, and `units` are y's."""
         sizes, n = criterion.sizes, criterion.sizes.points
         q = np.where(summary.exact, 0.0, summary.unexplained)[None]
         fields: tuple
         if criterion.name == "finite-tau":
-            phi, spread = finite_tau(criterion.tau, sizes.degree, q, summary.level)
+            phi, spread = finite_tau(criterion.tau, sizes.degree, q, summary.mean_part)
             fields = (1.0, 1 - 1 / phi, 1 - 1 / phi, total * spread / n, n)
         elif criterion.name == "g-prior" or criterion.name in G_DENSITIES:
             g: Any = criterion.g
             share: Any = 1.0
             if density := G_DENSITIES.get(criterion.name):
-                _, g, share = g_priors.quadrature(
-                    density, summary.unexplained, sizes, criterion.nodes
-                )
+                _, g, share = quadrature(density, summary.unexplained, sizes, criterion.nodes)
                 g = np.where(summary.exact, np.inf, g)  # the limit as the residuals vanish
             prior_weight = 1 / (1 + g)
             variance = total * (q + prior_weight * (1 - q)) / (n - 1)
@@ -70,29 +72,30 @@ class Predictive(NamedTuple):
 
     def means(self, at: Evaluated) -> Float[np.ndarray, "degree point set"]:
         """The mean of a new y in the user's units, given each of the criterion's degrees."""
-        shrinks = ((self.share * s).sum(axis=0)[:, None] for s in (self.level_shrink, self.shrink))
+        shrinks = ((self.share * s).sum(axis=0)[:, None] for s in (self.mean_shrink, self.shrink))
         centres = self._centres(at.curves[0], at.curves[self.criterion.degrees], *shrinks)
         return self.units.original(centres)
 
     def interval(
-        self, chances: Float[np.ndarray, "degree 1"], at: Evaluated, level: float
+        self, posterior: Float[np.ndarray, "degree 1"], at: Evaluated, level: float
     ) -> Float[np.ndarray, "point 2"]:
-        """The central interval for one data set, with the degrees weighted by `chances`."""
+        """One data set's central interval at each x, with the degrees mixed by `posterior`."""
         tail, n = (1 - level) / 2, self.criterion.sizes.points
-        weights = (self.share * chances).ravel()
+        weights = (self.share * posterior).ravel()
         order = np.argsort(weights)
         kept = order[np.cumsum(weights[order]) > NEGLIGIBLE * tail]
-        degree = self.criterion.degrees[kept % len(chances)]
-        fields = self.level_shrink, self.shrink, self.variance, self.freedom
-        level_shrink, shrink, variance, freedom = (field.ravel()[kept] for field in fields)
+        # `kept` indexes a flattened (node, degree) array.
+        degree = self.criterion.degrees[kept % len(posterior)]
+        fields = self.mean_shrink, self.shrink, self.variance, self.freedom
+        mean_shrink, shrink, variance, freedom = (field.ravel()[kept] for field in fields)
 
         def ends(rows: slice) -> np.ndarray:
             # A thread does not inherit the caller's errstate. The caller reports any overflow.
             with np.errstate(all="ignore"):
                 curves, leverages = (part[:, rows, 0].T for part in at)
-                centres = self._centres(curves[:, :1], curves[:, degree], level_shrink, shrink)
+                centres = self._centres(curves[:, :1], curves[:, degree], mean_shrink, shrink)
                 centred = leverages[:, degree] - leverages[:, :1]
-                scales = np.sqrt(variance * (1 + level_shrink / n + shrink * centred))
+                scales = np.sqrt(variance * (1 + mean_shrink / n + shrink * centred))
                 both = [
                     side * lower_quantile(tail, weights[kept], side * centres, scales, freedom)
                     for side in (1, -1)
@@ -102,7 +105,8 @@ class Predictive(NamedTuple):
         return np.concatenate([*map_batches(ends, at.curves.shape[1], 4 * len(kept), CACHE)])
 
     def _centres(
-        self, constant: np.ndarray, curves: np.ndarray, level_shrink: np.ndarray, shrink: np.ndarray
+        self, constant: np.ndarray, curves: np.ndarray, mean_shrink: np.ndarray, shrink: np.ndarray
     ) -> np.ndarray:
-        towards_zero = (1 - level_shrink) * (self.units.centre + constant)
+        """The Student-t centres in standard units. The mean shrinks towards the user's zero."""
+        towards_zero = (1 - mean_shrink) * (self.units.centre + constant)
         return constant - towards_zero + shrink * (curves - constant)

@@ -1,4 +1,4 @@
-"""From a table to the points in two of its columns."""
+"""Reading the points (x, y) from two columns of a file."""
 
 from collections.abc import Hashable
 from pathlib import Path
@@ -12,7 +12,7 @@ from bayesind.tables import Table, open_table
 
 
 def read_points(data: Path, x: str | None, y: str | None) -> tuple[pd.DataFrame, int, list[str]]:
-    """The complete rows, how many others there were, and what to tell the user."""
+    """The rows that have both x and y, the number of rows left out, and notes for the user."""
     table = open_table(data, "data")
     columns, notes = _columns(table, {"x": x, "y": y})
     values = table.numbers(columns, missing=True)
@@ -31,6 +31,11 @@ def read_points(data: Path, x: str | None, y: str | None) -> tuple[pd.DataFrame,
 
 
 def _columns(table: Table, asked: dict[str, str | None]) -> tuple[list[Hashable], list[str]]:
+    """The columns of x and y, and a note if they had to be guessed.
+
+    A column is the one that the user names, or else the one called x or y. Failing that, a file
+    with just two columns gives them in order.
+    """
     named = {axis: table.column(name) for axis, name in asked.items() if name is not None}
     for axis in asked.keys() - named.keys():
         if (found := table.find(axis)) is not None and found not in named.values():

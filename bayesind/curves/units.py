@@ -7,7 +7,10 @@ from jaxtyping import Float
 
 
 class Units(NamedTuple):
-    """Standard units: value / scale - centre. A power of two as the scale loses no digit."""
+    """The change from the user's units to standard ones: value / scale - centre.
+
+    The scale is a power of two, so dividing by it is exact.
+    """
 
     scale: Float[np.ndarray, " set"]
     centre: Float[np.ndarray, " set"]

@@ -3,22 +3,24 @@
 import numpy as np
 from jaxtyping import Float
 
-# A Newton step from this near, as a share of the tail, leaves an error of about its square.
+# The search stops after a Newton step from a point whose probability is within this share of
+# `tail`. The relative error that remains is about the square of this.
 NEAR = 1e-4
 MOST_STEPS = 150
 
+# A number for each component that all the mixtures share, or that varies between them.
+Shared = Float[np.ndarray, " component"]
+Varying = Float[np.ndarray, "mixture component"]
+
 
 def lower_quantile(
-    tail: float,
-    weights: Float[np.ndarray, " component"],
-    centres: Float[np.ndarray, "mixture component"],
-    scales: Float[np.ndarray, "mixture component"],
-    freedom: Float[np.ndarray, " component"],
+    tail: float, weights: Shared, centres: Varying, scales: Varying, freedom: Shared
 ) -> Float[np.ndarray, " mixture"]:
     """The value that each mixture falls below with probability `tail`.
 
-    It lies among the components' own quantiles. Newton's method finds it, in a coordinate that is
-    linear near the narrowest component and logarithmic far off, where extrapolated curves go.
+    The components' own quantiles bracket it. Newton's method finds it, and falls back on bisection
+    when a step leaves the bracket or does not shrink. The search is in arcsinh of the distance from
+    the narrowest component, since extrapolated curves can be many orders of magnitude apart.
     """
     from scipy import special
 

@@ -14,16 +14,7 @@ from bayesind.errors import InputError, check_choice, check_integer, check_numbe
 from bayesind.induction.arguments.vocabulary import Groups, read_groups
 from bayesind.induction.baselines import Members
 from bayesind.ratings.correlations import bootstrap, correlations
-from bayesind.ratings.folds import (
-    MOST_FOLDS,
-    HeldOut,
-    choose,
-    fit_folds,
-    held_out,
-    make_folds,
-    on_one_device,
-    plan_fits,
-)
+from bayesind.ratings.folds import MOST_FOLDS, HeldOut, make_folds, on_one_device
 from bayesind.ratings.learner import Learned, Learner
 from bayesind.ratings.model import Build, Built, RatingModel
 from bayesind.ratings.reading import REVERSED, Columns, Ratings, describe, read_ratings
@@ -32,10 +23,17 @@ from bayesind.tables import TableSource, check_distinct
 SELECTED = "selected"
 MOST_RESAMPLES = 100_000
 
+# The held-out predictions of each model, by its name.
+Predicted = Mapping[str, HeldOut]
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Comparison:
-    """Every correlation is on held-out arguments, and has `_lower` and `_upper` beside it."""
+    """How well each model predicts held-out ratings.
+
+    Beside each correlation, the columns ending in `_lower` and `_upper` give its percentile
+    bootstrap interval (Efron 1979). A cell is a combination of values of the `by` columns.
+    """
 
     table: pd.DataFrame
     """A row per model: the mean over cells of `pearson` and `spearman`, and the `gain` in the
@@ -45,7 +43,7 @@ class Comparison:
     predictions: pd.DataFrame
     """A row per model and argument: its `fold`, `strength`, standardised `score` and `rank`."""
     parameters: pd.DataFrame
-    """What was fitted with each fold `held_out`, and with "nothing": a `value`, or a `choice`."""
+    """What was fitted while each fold, or "nothing", was `held_out`: a `value` or a `choice`."""
     notes: tuple[str, ...]
 
     def __repr__(self) -> str:
@@ -89,11 +87,10 @@ def compare(
     read, members = read_ratings(ratings, rating, by, holdout), read_groups(groups)
     rng = np.random.default_rng(seed)
     split = make_folds(read, holdout, folds, rng)
-    wanted = plan_fits(models, split, select)
-    named = list(models.items())
+    plan, named = split.plan(models, select), list(models.items())
     compiled = on_one_device(lambda index: _learner(*named[index], read, members), len(named))
     learners = dict(zip(models, compiled, strict=True))
-    fits = fit_folds(learners, split, wanted)
+    fits = split.fit(learners, plan)
     unseen = [frozenset({fold}) for fold in range(len(split.names))]
     outer = {name: [fits[name][fold] for fold in unseen] for name in models}
     fitted, notes = [], list(read.notes)
@@ -101,31 +98,28 @@ def compare(
         each = [fits[name][frozenset()], *outer[name]]
         for label, learned in zip(["nothing", *split.names], each, strict=True):
             fitted += [(name, label, *row) for row in _fitted(learner, learned)]
-            notes += [f"{name}: {note}" for note in learner.notes(learned)]
+            notes += [f"{name}: {note}" for note in learned.notes]
     if select:
         candidates = {name: fits[name] for name in select}
-        chosen = [choose(candidates, fold, split, read) for fold in range(len(unseen))]
+        chosen = [split.choose(candidates, fold) for fold in range(len(unseen))]
         outer[SELECTED] = [outer[name][fold] for fold, name in enumerate(chosen)]
         pairs = zip(split.names, chosen, strict=True)
         fitted += [(SELECTED, label, "model", np.nan, name) for label, name in pairs]
-    predicted = {name: held_out(by_fold, split, read) for name, by_fold in outer.items()}
+    predicted = {name: split.held_out(by_fold) for name, by_fold in outer.items()}
     notes += _flat_cells(predicted, read)
     rows = read.frame().assign(fold=np.array(split.names)[split.of_row])
     table, cells = _correlation_tables(predicted, read, resamples, level, rng)
     if (table["spearman"] < 0).all():
         notes.append(f"Ratings fall with strength under every model. {REVERSED}")
-    return Comparison(
-        table,
-        cells,
-        _stacked({name: rows.assign(**held._asdict()) for name, held in predicted.items()}),
-        pd.DataFrame(fitted, columns=["model", "held_out", "parameter", "value", "choice"]),
-        tuple(dict.fromkeys(notes)),
-    )
+    predictions = {name: rows.assign(**held._asdict()) for name, held in predicted.items()}
+    parameters = pd.DataFrame(fitted, columns=["model", "held_out", "parameter", "value", "choice"])
+    return Comparison(table, cells, _stacked(predictions), parameters, tuple(dict.fromkeys(notes)))
 
 
 def check_settings(
     models: object, select: Sequence[str], folds: int, resamples: int, level: float, seed: int
 ) -> None:
+    """Check the options of `compare` that need no ratings, so that a config can fail early."""
     if not isinstance(models, Mapping) or not models:
         raise InputError("models must map one or more names to models.")
     if isinstance(select, str) or not isinstance(select, Sequence):
@@ -140,6 +134,7 @@ def check_settings(
 
 
 def _learner(name: str, model: Any, ratings: Ratings, groups: Members) -> Learner:
+    """Compile one entry of `models`, and put its name in any error."""
     try:
         if not isinstance(model, RatingModel):
             is_pair = isinstance(model, tuple) and len(model) == 2
@@ -150,15 +145,17 @@ def _learner(name: str, model: Any, ratings: Ratings, groups: Members) -> Learne
 
 
 def _fitted(learner: Learner, learned: Learned) -> Iterator[tuple[str, float, str]]:
-    for name, values in learner.parameters(learned).items():
+    """A (parameter, value, choice) row of `Comparison.parameters` for each fitted quantity."""
+    for name, values in learned.parameters.items():
         for position, value in enumerate(np.ravel(values), 1):
             yield f"{name}[{position}]" if np.ndim(values) else name, value, ""
-    yield "link power", learner.power(learned), ""
-    if learner.predictor.is_open:
-        yield "general", np.nan, learner.predictor.readings[learned.reading]
+    yield "link power", learned.power, ""
+    if learner.predictor.fits_general:
+        yield "general", np.nan, learned.general
 
 
-def _flat_cells(predicted: Mapping[str, HeldOut], ratings: Ratings) -> Iterator[str]:
+def _flat_cells(predicted: Predicted, ratings: Ratings) -> Iterator[str]:
+    """A note for each cell in which a model gives all the arguments the same strength."""
     for name, held in predicted.items():
         for cell in ratings.cells.index:
             if not np.ptp(held.rank[ratings.cell == cell]):
@@ -167,12 +164,9 @@ def _flat_cells(predicted: Mapping[str, HeldOut], ratings: Ratings) -> Iterator[
 
 
 def _correlation_tables(
-    predicted: Mapping[str, HeldOut],
-    ratings: Ratings,
-    resamples: int,
-    level: float,
-    rng: np.random.Generator,
+    predicted: Predicted, ratings: Ratings, resamples: int, level: float, rng: np.random.Generator
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """`Comparison.table` and `Comparison.cells`."""
     _, scores, ranks = np.stack(list(predicted.values()), axis=1)
 
     def in_cell(rows: np.ndarray) -> Float[np.ndarray, "model 2 sample"]:
@@ -198,11 +192,10 @@ def _correlation_tables(
     gains = columns("gain", means[:, 1] - means[0, 1])
     cells = ratings.cells.assign(arguments=np.bincount(ratings.cell))
     by_cell = {key: np.ravel([each[key] for each in summaries], "F") for key in summaries[0]}
-    return (
-        pd.DataFrame({"model": list(predicted)} | both(means) | gains),
-        _stacked(dict.fromkeys(predicted, cells)).assign(**by_cell),
-    )
+    table = pd.DataFrame({"model": list(predicted)} | both(means) | gains)
+    return table, _stacked(dict.fromkeys(predicted, cells)).assign(**by_cell)
 
 
 def _stacked(frames: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
+    """The models' tables one below the other, with the model's name as the first column."""
     return pd.concat(frames, names=["model"]).reset_index("model").reset_index(drop=True)

@@ -1,4 +1,4 @@
-"""Named parameters with their ranges, as one vector that an optimiser can move freely."""
+"""Mapping named, bounded parameters to one unconstrained vector for the optimiser."""
 
 import math
 from dataclasses import dataclass
@@ -12,21 +12,29 @@ from bayesind.errors import InputError, suggestion
 from bayesind.numerics.arrays import AnyArray, namespace
 from bayesind.ratings.model import RatingModel
 
+# Where no bounds are given, these are tried: a constructor that refuses a value BEYOND past an edge
+# makes that edge a bound.
 EDGES = (0.0, 0.5, 1.0)
 BEYOND = 1e-3
+# A start on a bound is moved in by this share of the range, or by this much if it is unbounded.
 INSIDE = 0.02
 
 
 @dataclass(frozen=True)
 class Range:
-    """At the coordinate 0 a parameter has its starting value; a step of 1 is a large change."""
+    """A parameter's starting value and bounds."""
 
     start: Float[np.ndarray, "*shape"]
     low: float
     high: float
 
     def value(self, x: Float[AnyArray, " entry"]) -> Float[Any, "*shape"]:
-        """A start on the edge is moved just inside, where the gradient can act on it."""
+        """The parameter at the unconstrained coordinate x, where 0 is its start.
+
+        The map is logistic between two bounds, exponential with one, and linear with none, so a
+        step of 1 is a large change. A start on a bound is moved just inside, where it has a
+        gradient.
+        """
         x, xp = x.reshape(self.start.shape), namespace(x)
         above, below = self.start - self.low, self.high - self.start
         if math.isfinite(width := self.high - self.low):
@@ -41,6 +49,8 @@ class Range:
 
 @dataclass(frozen=True)
 class Coordinates:
+    """All of a model's parameters, laid out in order along one vector."""
+
     ranges: dict[str, Range]
 
     @classmethod
@@ -49,6 +59,7 @@ class Coordinates:
         bounds = ({"theta": (0.0, 1.0)} if "theta" in starts else {}) | dict(model.bounds or {})
         for name in bounds.keys() - starts.keys():
             raise InputError(f"bounds has the unknown name {name!r}. {suggestion(name, starts)}")
+        # An error at the start is raised here, before `_accepted` can mistake it for a bound.
         model.prior(_plain(starts))
         ranges = {}
         for name, start in starts.items():
@@ -57,7 +68,7 @@ class Coordinates:
             if not (low < high and low <= start.min() and start.max() <= high):
                 raise InputError(f"{name} must start from {low:g} to {high:g}, not at {start}.")
             ranges[name] = Range(start, low, high)
-        if "theta" in ranges and (ranges["theta"].start.ndim or not _is_share(ranges["theta"])):
+        if (theta := ranges.get("theta")) and (theta.start.ndim or theta.low < 0 or theta.high > 1):
             raise InputError("theta is the sampling's one probability. Keep it from 0 to 1.")
         return cls(ranges)
 
@@ -66,17 +77,19 @@ class Coordinates:
         return sum(each.start.size for each in self.ranges.values())
 
     def split(self, x: Float[AnyArray, " coordinate"]) -> dict[str, Any]:
+        """Each parameter's slice of x. Any entries after the last parameter are ignored."""
         ends = np.cumsum([each.start.size for each in self.ranges.values()])
         pairs = zip(self.ranges.items(), ends, strict=True)
         return {name: x[end - each.start.size : end] for (name, each), end in pairs}
 
     def parameters(self, x: Float[AnyArray, " coordinate"]) -> dict[str, Any]:
+        """The parameters' values at x, by name."""
         values = {name: self.ranges[name].value(own) for name, own in self.split(x).items()}
         return values if isinstance(x, jax.Array) else _plain(values)
 
 
 def _accepted(model: RatingModel, starts: dict[str, np.ndarray], name: str) -> tuple[float, float]:
-    """The nearest of the usual edges beyond which a constructor refuses the parameter."""
+    """Infer a parameter's bounds: the nearest `EDGES` beyond which the model refuses it."""
 
     def refused(value: float) -> bool:
         try:
@@ -107,9 +120,6 @@ def _pair(name: str, given: Any) -> np.ndarray:
         raise InputError(f"bounds of {name} must be (low, high), not {given!r}.") from None
 
 
-def _is_share(each: Range) -> bool:
-    return each.low >= 0 and each.high <= 1
-
-
 def _plain(values: dict[str, Any]) -> dict[str, Any]:
+    """Turn arrays with no axes into floats, as a user would pass them."""
     return {name: value if np.ndim(value) else float(value) for name, value in values.items()}

@@ -8,13 +8,15 @@ from jaxtyping import Float, Int
 from bayesind.compute import sizes
 from bayesind.ratings.link import Strengths
 
+# Strengths whose logs differ by no more than this are tied.
 TIE = 1e-12
 
 Rows = Float[np.ndarray, "*#batch row"]
+ByModel = Float[np.ndarray, "model row"]
 
 
 def relative_ranks(strengths: Strengths, cell: Int[np.ndarray, " row"]) -> Rows:
-    """Ranks within each cell, from 0 to 1. Strengths that agree to 12 digits are tied."""
+    """Mid-ranks within each cell, scaled to (0, 1): strengths [3, 1, 3] give [4/6, 1/6, 4/6]."""
     sign, log_size = strengths
     order = np.lexsort((sign * log_size, sign, cell))
     with np.errstate(invalid="ignore"):
@@ -29,9 +31,10 @@ def relative_ranks(strengths: Strengths, cell: Int[np.ndarray, " row"]) -> Rows:
 def correlations(
     score: Rows, rank: Rows, rating: Rows, copies: Rows | None = None
 ) -> Float[np.ndarray, "2 *#batch"]:
-    """Pearson's of the scores and Spearman's of the ranks, with each row taken `copies` times.
+    """Pearson's correlation of scores with ratings, and Spearman's of ranks with ratings.
 
-    Predictions that are all equal order nothing, and count as 0.
+    `copies` says how many times each row occurs in a resample, by default once. If the predictions
+    or the ratings are all equal, both correlations are 0.
     """
     copies = np.ones(len(rating)) if copies is None else copies
     rank, ranked_rating = _ranks(rank, copies), _ranks(rating, copies)
@@ -41,13 +44,9 @@ def correlations(
 
 
 def bootstrap(
-    scores: Float[np.ndarray, "model row"],
-    ranks: Float[np.ndarray, "model row"],
-    rating: Float[np.ndarray, " row"],
-    size: int,
-    rng: np.random.Generator,
+    scores: ByModel, ranks: ByModel, rating: Rows, size: int, rng: np.random.Generator
 ) -> Float[np.ndarray, "model 2 resample"]:
-    """The correlations in resamples of the arguments. Every model gets the same resamples."""
+    """The correlations in `size` resamples of the arguments, the same ones for every model."""
     n, batches = len(rating), []
     for some in sizes.batches(size, n, sizes.CALL):
         copies = rng.multinomial(n, np.full(n, 1 / n), some.stop - some.start).astype(float)
@@ -57,13 +56,14 @@ def bootstrap(
 
 
 def _ranks(values: Float[np.ndarray, " row"], copies: Rows) -> Rows:
-    """Mid-ranks, without sorting each resample."""
+    """The mid-rank of each value in each resample. One sort serves all the resamples."""
     _, level, counts = np.unique(values, return_inverse=True, return_counts=True)
     tied = np.add.reduceat(copies[..., np.argsort(level)], np.cumsum(counts) - counts, axis=-1)
     return (np.cumsum(tied, axis=-1) - tied / 2)[..., level]
 
 
 def _centred(values: Rows, copies: Rows) -> Rows:
+    """Deviations from the mean, scaled so that a dot product counts each row `copies` times."""
     mean = (copies * values).sum(axis=-1, keepdims=True) / copies.sum(axis=-1, keepdims=True)
     return (values - mean) * np.sqrt(copies)
 

@@ -26,6 +26,8 @@ from bayesind.tables import TableSource, as_text, fold
 
 @dataclass(frozen=True, eq=False, repr=False)
 class RatingFit:
+    """A model fitted to ratings. A cell is a combination of values of the `by` columns."""
+
     parameters: dict[str, Any]
     prior: Built
     """What `build` gives at those parameters."""
@@ -47,9 +49,8 @@ class RatingFit:
         """`evaluate` under the fitted model, with the `predicted` rating of each argument."""
         text, cell = read_arguments(arguments), np.zeros(1, int)
         if self._by:
-            if text.table is None:
+            if (table := text.table) is None:
                 raise InputError(f"Give a table with the columns {self._by}, which pick the link.")
-            table = text.table
             known = {key: index for index, key in enumerate(_keys(self.link[self._by]))}
             keys = _keys(table.frame()[[table.column(name) for name in self._by]])
             cell = np.array([known.get(key, -1) for key in keys], int)
@@ -103,13 +104,12 @@ def fit_ratings(
         rating: the column of ratings.
         bounds: (low, high) by name. By default a parameter stays on its side of 0, 1/2 and 1
             wherever `build` refuses to cross them, so rates and probabilities need none.
-        device: "cpu", "gpu" or one such as "gpu:0"; by default the best kind that JAX finds.
+        device: "cpu", "gpu" or one such as "gpu:0"; by default the best that JAX finds.
     """
     model = RatingModel(build, parameters, sampling, general, bounds)
     read, members = read_ratings(ratings, rating, by), read_groups(groups)
-    learner = Learner(model, read, members)
-    learned = learner.fit(np.ones(len(read), bool))
-    fitted, power = learner.parameters(learned), learner.power(learned)
+    learned = Learner(model, read, members).fit(np.ones(len(read), bool))
+    fitted, power = learned.parameters, learned.power
     log_references = np.full(len(read.cells), -np.inf)
     np.maximum.at(log_references, read.cell, learned.strengths.log_size)
     log_references[np.isneginf(log_references)] = 0.0
@@ -121,19 +121,18 @@ def fit_ratings(
         slope = pearson * y.std() / x.std() if pearson > 0 else 0.0
         rows.append((y.mean() - slope * x.mean(), slope, len(y), pearson, spearman))
     intercepts, slopes, sizes, pearsons, spearmans = map(np.array, zip(*rows, strict=True))
-    notes = [*read.notes, *learner.notes(learned)]
+    notes = [*read.notes, *learned.notes]
     if not slopes.all():
         flat = "Where ratings do not rise with strength, the link is flat: see `slope`."
         notes.append(f"{flat} {REVERSED}")
     predicted = intercepts[read.cell] + slopes[read.cell] * linked
+    references = np.exp(log_references)
     return RatingFit(
         fitted,
         model.prior(fitted),
         model.theta(fitted),
-        learner.predictor.readings[learned.reading],
-        read.cells.assign(
-            intercept=intercepts, slope=slopes, reference=np.exp(log_references), power=power
-        ),
+        learned.general,
+        read.cells.assign(intercept=intercepts, slope=slopes, reference=references, power=power),
         read.cells.assign(arguments=sizes, pearson=pearsons, spearman=spearmans),
         read.frame().assign(strength=learned.strengths.values, predicted=predicted),
         tuple(notes),
@@ -144,5 +143,6 @@ def fit_ratings(
 
 
 def _keys(cells: pd.DataFrame) -> list[tuple[str, ...]]:
+    """Each row's values as normalised text, so that a new argument can be matched to its cell."""
     columns = (map(fold, as_text(values).fillna("")) for _, values in cells.items())
     return list(zip(*columns, strict=True))

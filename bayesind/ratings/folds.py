@@ -1,4 +1,4 @@
-"""Predicting each fold's arguments from a fit to the others, and choosing a model likewise."""
+"""Cross-validation (Stone 1974), and nested cross-validation to choose among models."""
 
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -17,40 +17,108 @@ from bayesind.ratings.reading import FEWEST_IN_CELL, Ratings, codes
 
 Result = TypeVar("Result")
 # A model's fits, by the folds that they did not see.
-Fits = Mapping[frozenset[int], Learned]
+Fits = dict[frozenset[int], Learned]
+# The fits to run, each as a model's name and the folds to hold out.
 Plan = list[tuple[str, frozenset[int]]]
 
 MOST_FOLDS = 200
-# Every fit keeps three numbers for each row.
+# A limit on fits times rows, since every fit keeps three numbers for each row.
 MOST_PREDICTIONS = 50_000_000
 
 
-class Folds(NamedTuple):
-    names: list[str]
-    of_row: Int[np.ndarray, " row"]
-
-
 class HeldOut(NamedTuple):
-    """Each row under a fit that did not see it. Scores and ranks compare across fits."""
+    """Each row's prediction from the fit that did not see it.
+
+    Strengths from different fits have different scales. The standardised `score` and the relative
+    `rank` can be compared across fits.
+    """
 
     strength: Float[np.ndarray, " row"]
     score: Float[np.ndarray, " row"]
     rank: Float[np.ndarray, " row"]
 
 
-def on_one_device(function: Callable[[int], Result], count: int) -> Iterator[Result]:
-    """A thread per core. A model is compiled for a device, so that all its fits share one."""
-    return in_threads(function, count, local_devices()[:1])
+class Folds(NamedTuple):
+    """A split of the ratings into folds. `of_row` gives each row's index into `names`."""
+
+    ratings: Ratings
+    names: list[str]
+    of_row: Int[np.ndarray, " row"]
+
+    def plan(self, models: Iterable[str], nested: Sequence[str]) -> Plan:
+        """List the fits to run: to all the rows, and without each fold.
+
+        The `nested` models are also fitted without each pair of folds, for `choose`.
+        """
+        if nested and len(self.names) < 3:
+            raise InputError("select holds out two folds at a time, so it needs three or more.")
+        plan = [
+            (name, frozenset(unseen))
+            for name in models
+            for size in range(3 if name in nested else 2)
+            for unseen in itertools.combinations(range(len(self.names)), size)
+        ]
+        if len(plan) * len(self.of_row) > MOST_PREDICTIONS:
+            raise InputError(
+                f"{len(plan):,} fits of {len(self.of_row):,} arguments are over the limit of "
+                f"{MOST_PREDICTIONS:,} predictions. "
+                "Use fewer folds or models, or leave `select` out."
+            )
+        return plan
+
+    def fit(self, learners: Mapping[str, Learner], plan: Plan) -> dict[str, Fits]:
+        """Run the planned fits in threads, and return them by model."""
+
+        def fit_one(index: int) -> Learned:
+            name, unseen = plan[index]
+            return learners[name].fit(~np.isin(self.of_row, list(unseen)))
+
+        fits: dict[str, Fits] = {name: {} for name in learners}
+        with progress("Fits", len(plan)) as bar:
+            results = on_one_device(fit_one, len(plan))
+            for (name, unseen), learned in zip(plan, results, strict=True):
+                fits[name][unseen] = learned
+                bar.update()
+        return fits
+
+    def held_out(self, by_fold: Sequence[Learned]) -> HeldOut:
+        """Take each fold's predictions from its entry of `by_fold`, the fit that left it out."""
+        columns = np.empty((3, len(self.ratings)))
+        for fold, learned in enumerate(by_fold):
+            rows, strengths = self.of_row == fold, learned.strengths
+            each = strengths.values, learned.score, relative_ranks(strengths, self.ratings.cell)
+            columns[:, rows] = np.stack(each)[:, rows]
+        return HeldOut(*columns)
+
+    def choose(self, candidates: Mapping[str, Fits], outer: int) -> str:
+        """The model with the best mean Spearman in a cross-validation without fold `outer`."""
+        training = self.of_row != outer
+        cells = [(self.ratings.cell == cell) & training for cell in self.ratings.cells.index]
+
+        def inner_score(name: str) -> float:
+            inner = [candidates[name][frozenset({outer, fold})] for fold in range(len(self.names))]
+            _, score, rank = self.held_out(inner)
+            return sum(
+                correlations(score[rows], rank[rows], self.ratings.values[rows])[1]
+                for rows in cells
+                if rows.sum() >= FEWEST_IN_CELL
+            )
+
+        return max(candidates, key=inner_score)
 
 
 def make_folds(
     ratings: Ratings, holdout: str | None, count: int, rng: np.random.Generator
 ) -> Folds:
-    """A fold for each value of `holdout`; or else the arguments, dealt out cell by cell."""
+    """A fold for each value of the column `holdout`, or else `count` random folds.
+
+    Random folds are stratified by cell, and all the rows of one argument go to the same fold.
+    """
     if holdout is None:
         _, first, argument = np.unique(ratings.argument, return_index=True, return_inverse=True)
         dealt = np.argsort(np.lexsort((rng.permutation(len(first)), ratings.cell[first]))) % count
-        return Folds([str(fold + 1) for fold in range(min(count, len(first)))], dealt[argument])
+        names = [str(fold + 1) for fold in range(min(count, len(first)))]
+        return Folds(ratings, names, dealt[argument])
     column = ratings.table.column(holdout)
     of_row = codes(ratings.table, [column])
     names = ratings.table.text(column).iloc[np.unique(of_row, return_index=True)[1]].tolist()
@@ -59,60 +127,12 @@ def make_folds(
             f"holdout: the column {holdout!r} has {len(names):,} different values, and needs 2 to "
             f"{MOST_FOLDS}. Name another, or leave `holdout` out for random folds."
         )
-    return Folds(names, of_row)
+    return Folds(ratings, names, of_row)
 
 
-def plan_fits(models: Iterable[str], folds: Folds, nested: Sequence[str]) -> Plan:
-    """Fit to everything, without each fold, and for the `nested` models without each pair."""
-    if nested and len(folds.names) < 3:
-        raise InputError("select holds out two folds at a time, so it needs three or more.")
-    wanted = [
-        (name, frozenset(unseen))
-        for name in models
-        for size in range(3 if name in nested else 2)
-        for unseen in itertools.combinations(range(len(folds.names)), size)
-    ]
-    if len(wanted) * len(folds.of_row) > MOST_PREDICTIONS:
-        raise InputError(
-            f"{len(wanted):,} fits of {len(folds.of_row):,} arguments are over the limit of "
-            f"{MOST_PREDICTIONS:,} predictions. Use fewer folds or models, or leave `select` out."
-        )
-    return wanted
+def on_one_device(function: Callable[[int], Result], count: int) -> Iterator[Result]:
+    """`function(0)`, `function(1)`, ... in threads that share one device.
 
-
-def fit_folds(learners: Mapping[str, Learner], folds: Folds, wanted: Plan) -> dict[str, Fits]:
-    def fit(index: int) -> Learned:
-        name, unseen = wanted[index]
-        return learners[name].fit(~np.isin(folds.of_row, list(unseen)))
-
-    fits: dict[str, dict[frozenset[int], Learned]] = {name: {} for name in learners}
-    with progress("Fits", len(wanted)) as bar:
-        for (name, unseen), learned in zip(wanted, on_one_device(fit, len(wanted)), strict=True):
-            fits[name][unseen] = learned
-            bar.update()
-    return dict(fits)
-
-
-def held_out(by_fold: Sequence[Learned], folds: Folds, ratings: Ratings) -> HeldOut:
-    columns = np.empty((3, len(ratings)))
-    for fold, learned in enumerate(by_fold):
-        rows, strengths = folds.of_row == fold, learned.strengths
-        each = strengths.values, learned.score, relative_ranks(strengths, ratings.cell)
-        columns[:, rows] = np.stack(each)[:, rows]
-    return HeldOut(*columns)
-
-
-def choose(candidates: Mapping[str, Fits], outer: int, folds: Folds, ratings: Ratings) -> str:
-    """The model with the best mean Spearman in a cross-validation that never sees fold `outer`."""
-    cells = [(ratings.cell == cell) & (folds.of_row != outer) for cell in ratings.cells.index]
-
-    def merit(name: str) -> float:
-        inner = [candidates[name][frozenset({outer, fold})] for fold in range(len(folds.names))]
-        _, score, rank = held_out(inner, folds, ratings)
-        return sum(
-            correlations(score[rows], rank[rows], ratings.values[rows])[1]
-            for rows in cells
-            if rows.sum() >= FEWEST_IN_CELL
-        )
-
-    return max(candidates, key=merit)
+    A model is compiled for one device, and would be compiled again for each of the others.
+    """
+    return in_threads(function, count, local_devices()[:1])

@@ -1,10 +1,13 @@
 """A model and its ratings, compiled once and then fitted to any subset of the rows.
 
-The fit is the most probable point when standardised ratings are standardised predictions plus
-Gaussian noise of unknown size, every cell counts equally, and each coordinate has a wide Gaussian
-prior around its start. With N rows and each cell's Pearson correlation r, it minimises
+The fit is the maximum a posteriori estimate under these assumptions. Standardised ratings are
+standardised predictions plus Gaussian noise of unknown size, every cell counts equally, and each
+coordinate has a wide Gaussian prior around its start. With N rows and each cell's Pearson
+correlation r, it minimises
 
     mean(1 - r) exp(|x|^2 / (N WIDTH^2))
+
+where x holds the coordinates of the parameters, and last that of the link's power.
 """
 
 from typing import Any, NamedTuple
@@ -21,63 +24,63 @@ from bayesind.ratings import link
 from bayesind.ratings.coordinates import Coordinates
 from bayesind.ratings.link import Strengths
 from bayesind.ratings.model import RatingModel
-from bayesind.ratings.predictor import Predictor
+from bayesind.ratings.predictor import Needed, Predictor
 from bayesind.ratings.reading import FEWEST_IN_CELL, Ratings
 
+# The standard deviation of each coordinate's prior.
 WIDTH = 2.0
+NOT_CONVERGED = "The fit had not settled at its last step. Start nearer, or fit fewer numbers."
 
 
 class Learned(NamedTuple):
-    x: Vector
-    """The parameters' coordinates, and last that of the link's power."""
-    reading: int
-    settled: bool
+    """The result of one fit, with predictions for all the rows, whether held out or not."""
+
+    parameters: dict[str, Any]
+    power: float
+    """The power of the link from strengths to ratings."""
+    general: str
+    notes: list[str]
     strengths: Strengths
     score: Float[np.ndarray, " row"]
-    """Linked strengths, standardised over all of a cell's arguments, which takes no rating."""
+    """Each strength after the link, standardised within its cell. This uses no held-out rating."""
 
 
 class Learner:
+    """Fits one model to subsets of one set of ratings, with a single compiled loss."""
+
     def __init__(self, model: RatingModel, ratings: Ratings, groups: Members) -> None:
         self.ratings, self.coordinates = ratings, Coordinates.of(model)
         origin = np.zeros(self.coordinates.size + 1)
         self.predictor = Predictor(model, self.coordinates.parameters(origin), ratings, groups)
-        # As arguments, and not constants that XLA would spend seconds folding.
+        # The data are passed as arguments, since XLA would spend seconds folding them as constants.
         scaled = ratings.values / np.abs(ratings.values).max()
         self._data = jax.device_put((self.predictor.inputs, ratings.cell, scaled))
-        self._compiled = jax.jit(jax.value_and_grad(self._misfit, has_aux=True))
+        self._compiled = jax.jit(jax.value_and_grad(self._loss, has_aux=True))
+        # Check and compile now, so that errors come early and the fits in threads do not compile.
         self._predict(origin, 0)
         self._objective(np.ones(len(ratings), bool), 0)(origin)
 
     def fit(self, training: Bool[np.ndarray, " row"]) -> Learned:
-        """Where `general` is left open, it is read in the way that fits these rows best."""
+        """Fit the `training` rows. If the model leaves `general` open, the better one is kept."""
         fits = []
         for reading in range(len(self.predictor.readings)):
             objective = self._objective(training, reading)
-            x, settled = minimise(objective, self.coordinates.size + 1)
-            fits.append((objective(x)[0], reading, x, settled))
-        _, reading, x, settled = min(fits)
-        return Learned(x, reading, settled, *self._predict(x, reading))
-
-    def parameters(self, learned: Learned) -> dict[str, Any]:
-        return self.coordinates.parameters(learned.x)
-
-    def power(self, learned: Learned) -> float:
-        return float(link.POWER.value(learned.x[-1:]))
-
-    def notes(self, learned: Learned) -> list[str]:
-        own = self.coordinates.split(learned.x)
+            x, converged = minimise(objective, self.coordinates.size + 1)
+            fits.append((objective(x)[0], reading, x, converged))
+        _, reading, x, converged = min(fits)
         notes = [
             f"{name} stayed at its start: it has no effect on the fit."
-            for name, x in own.items()
-            if np.abs(x).max() < 1e-9
+            for name, own in self.coordinates.split(x).items()
+            if np.abs(own).max() < 1e-9
         ]
-        unsettled = "The fit had not settled at its last step. Start nearer, or fit fewer numbers."
-        return notes if learned.settled else [*notes, unsettled]
+        if not converged:
+            notes.append(NOT_CONVERGED)
+        parameters, power = self.coordinates.parameters(x), float(link.POWER.value(x[-1:]))
+        general = self.predictor.readings[reading]
+        return Learned(parameters, power, general, notes, *self._predict(x, reading))
 
     def _objective(self, training: Bool[np.ndarray, " row"], reading: int) -> Objective:
-        counted, weights = self._weights(training)
-        fixed = reading, self.predictor.needed(counted), counted, weights, self._data
+        fixed = reading, *self._weights(training), self._data
 
         def objective(x: Vector) -> tuple[float, Vector]:
             (value, _), gradient = self._compiled(x, *fixed)
@@ -86,10 +89,10 @@ class Learner:
         return objective
 
     def _predict(self, x: Vector, reading: int) -> tuple[Strengths, np.ndarray]:
-        counted, weights = self._weights(np.ones(len(self.ratings), bool))
+        """Every row's strength and score at x. Refuses an argument that has no strength."""
         inputs, *rest = self._data
         inputs = inputs | self.predictor.untraced_inputs(self.coordinates.parameters(x), reading)
-        fixed = reading, self.predictor.needed(counted), counted, weights, (inputs, *rest)
+        fixed = reading, *self._weights(np.ones(len(self.ratings), bool)), (inputs, *rest)
         strengths, score = jax.device_get(self._compiled(x, *fixed)[0][1])
         if (impossible := np.flatnonzero(np.isnan(strengths.log_size))).size:
             raise InputError(
@@ -99,8 +102,11 @@ class Learner:
             )
         return strengths, score
 
-    def _weights(self, training: Bool[np.ndarray, " row"]) -> tuple[np.ndarray, np.ndarray]:
-        """Which rows count, as 0 or 1, and weights that give each cell with enough an equal say."""
+    def _weights(self, training: Bool[np.ndarray, " row"]) -> tuple[Needed, np.ndarray, np.ndarray]:
+        """Which priors are needed, which rows count (as 0 or 1), and the rows' weights.
+
+        A training row counts if its cell has enough of them. Those cells get equal total weights.
+        """
         counts = np.bincount(self.ratings.cell, training)[self.ratings.cell]
         counted = (training & (counts >= FEWEST_IN_CELL)).astype(float)
         if not counted.any():
@@ -109,11 +115,13 @@ class Learner:
                 "Add ratings, or use more folds or fewer `by` columns."
             )
         weights = counted / np.maximum(counts, 1)
-        return counted, weights / weights.sum()
+        needed = {index: counted[rows].any() for index, rows in self.predictor.rows.items()}
+        return needed, counted, weights / weights.sum()
 
-    def _misfit(
-        self, x: Array, reading: Array, needed: Any, counted: Array, weights: Array, data: Any
+    def _loss(
+        self, x: Array, reading: Array, needed: Needed, counted: Array, weights: Array, data: Any
     ) -> tuple[Array, tuple[Strengths, Array]]:
+        """The loss in the module's docstring, with every row's strength and score."""
         inputs, cell, values = data
         cells = len(self.ratings.cells)
         parameters = self.coordinates.parameters(x)

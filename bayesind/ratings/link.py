@@ -1,6 +1,7 @@
-"""From strengths to a rating scale: in each cell, intercept + slope (strength / reference)^power.
+"""The link from strengths to ratings: intercept + slope (strength / reference)^power.
 
-The power is shared. Near 0 it makes the link a logarithm, and a negative score keeps its sign.
+Each cell has its own intercept and slope, and its largest strength as the reference. All cells
+share the power. Near 0 it makes the link a logarithm. A baseline's negative score keeps its sign.
 """
 
 from typing import NamedTuple
@@ -14,19 +15,23 @@ from bayesind.numerics.arrays import AnyArray
 from bayesind.numerics.logs import finite_peak, safe_log
 from bayesind.ratings.coordinates import Range
 
+# The link's power starts at 1, and is fitted between these bounds.
 POWER = Range(np.array(1.0), 0.01, 5.0)
-# A cell whose strengths differ only by rounding has no variance to explain anything with.
+# Added to each variance, so that strengths that differ only by rounding standardise to about 0.
 LEAST_VARIANCE = 1e-24
+
+Rows = Float[AnyArray, " row"]
+CellOfRow = Int[AnyArray, " row"]
 
 
 class Strengths(NamedTuple):
-    """Held as logs, so that the smallest probabilities keep their order."""
+    """Strengths as a sign and a log magnitude, so that tiny probabilities keep their order."""
 
-    sign: Float[AnyArray, " row"]
-    log_size: Float[AnyArray, " row"]
+    sign: Rows
+    log_size: Rows
 
     @classmethod
-    def of(cls, scores: Float[AnyArray, " row"]) -> "Strengths":
+    def of(cls, scores: Rows) -> "Strengths":
         return cls(jnp.where(scores < 0, -1.0, 1.0), safe_log(jnp.abs(scores)))
 
     @property
@@ -34,26 +39,22 @@ class Strengths(NamedTuple):
         return np.asarray(self.sign) * np.exp(self.log_size)
 
 
-def log_references(strengths: Strengths, cell: Int[AnyArray, " row"], cells: int) -> Array:
-    """Each cell's largest."""
+def log_references(strengths: Strengths, cell: CellOfRow, cells: int) -> Array:
+    """The log of each cell's largest strength in magnitude, or 0 if all its strengths are 0."""
     return finite_peak(jax.ops.segment_max(strengths.log_size, cell, cells), axis=())
 
 
 def linked(
     strengths: Strengths, power: Float[ArrayLike, "..."], log_reference: Float[AnyArray, " #row"]
 ) -> Float[Array, " row"]:
+    """(strength / reference)^power, with the strength's sign and a finite gradient at 0."""
     zero = jnp.isneginf(strengths.log_size)
     raised = jnp.exp(power * jnp.where(zero, 0.0, strengths.log_size - log_reference))
     return jnp.where(zero, 0.0, strengths.sign * raised)
 
 
-def standardised(
-    values: Float[AnyArray, " row"],
-    counted: Float[AnyArray, " row"],
-    cell: Int[AnyArray, " row"],
-    cells: int,
-) -> Float[Array, " row"]:
-    """In each cell, the counted rows get the mean 0 and the variance 1."""
+def standardised(values: Rows, counted: Rows, cell: CellOfRow, cells: int) -> Float[Array, " row"]:
+    """Shift and scale each cell so that its rows with `counted` = 1 have mean 0 and variance 1."""
     count = jnp.maximum(jax.ops.segment_sum(counted, cell, cells), 1.0)
 
     def mean(of: AnyArray) -> Array:

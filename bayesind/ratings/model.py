@@ -9,11 +9,14 @@ from bayesind.induction.assignment import Scorer
 from bayesind.induction.sampling import Sampling, theta_of
 from bayesind.induction.strength import GENERAL
 
+# A prior or a baseline, or several by name; and a function from parameters to one of those.
 Built = Scorer | Mapping[str, Scorer]
 Build = Callable[[dict[str, Any]], Built]
 
 
 class _Parameters(dict[str, Any]):
+    """The dict that `build` receives. Asking it for a missing name gives a helpful error."""
+
     def __missing__(self, name: str) -> NoReturn:
         given = f"only {listing(self)}" if self else "none"
         raise InputError(
@@ -48,10 +51,11 @@ class RatingModel:
             )
 
     def prior(self, parameters: dict[str, Any]) -> Built:
-        """`build` is not given theta, so that it can pass its parameters on with `**`."""
+        """Call `build`. theta is left out, so that `build` can pass the rest on with `**`."""
         if not callable(self.build):
             return self.build
         return self.build(_Parameters({k: v for k, v in parameters.items() if k != "theta"}))
 
     def theta(self, parameters: dict[str, Any]) -> Any:
+        """The sampling's theta: the parameter if it is fitted, and otherwise that of `sampling`."""
         return parameters.get("theta", theta_of(self.sampling))

@@ -1,4 +1,7 @@
-"""From a table of ratings to one mean rating for each argument in each cell."""
+"""Reading a table of ratings into one mean rating for each argument in each cell.
+
+A cell is a combination of values of the `by` columns, such as one domain in one experiment.
+"""
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
@@ -16,7 +19,9 @@ Columns = str | Sequence[str] | None
 
 FEWEST_IN_CELL = 3
 MOST_ARGUMENTS = 100_000
+# The advice that follows a note on ratings that fall as strength rises.
 REVERSED = "If a lower rating means a stronger argument, negate the ratings."
+# The columns of the results, which a `by` column may not share a name with.
 RESULTS = (
     *("premises", "conclusion", "rating", "strength", "predicted", "score", "rank", "model"),
     *("fold", "arguments", "pearson", "spearman", "intercept", "slope", "reference", "power"),
@@ -25,20 +30,24 @@ RESULTS = (
 
 @dataclass(frozen=True)
 class Ratings:
+    """Checked ratings. Each row is one argument in one cell, and `values` has its mean rating."""
+
     text: ArgumentText
     table: Table
     values: Float[np.ndarray, " row"]
     cell: Int[np.ndarray, " row"]
+    """Each row's index into `cells`."""
     cells: pd.DataFrame
     """A row per cell, with its values of the `by` columns."""
     argument: Int[np.ndarray, " row"]
-    """The same number for the same argument, in whichever cell."""
+    """A number for each row's argument, which is the same in every cell that rates it."""
     notes: tuple[str, ...]
 
     def __len__(self) -> int:
         return len(self.values)
 
     def frame(self) -> pd.DataFrame:
+        """A table of each row's `by` columns, premises, conclusion and rating."""
         premises, conclusions = self.text.premises.to_pandas(), self.text.conclusions.to_pandas()
         premises = premises.str.replace(MAYBE_NA, "NA")
         cells = self.cells.iloc[self.cell].reset_index(drop=True)
@@ -48,6 +57,7 @@ class Ratings:
 def read_ratings(
     source: TableSource, rating: str, by: Columns, holdout: str | None = None
 ) -> Ratings:
+    """Read and check ratings. Rows that agree in argument, cell and `holdout` are averaged."""
     if not isinstance(holdout, str | None):
         raise InputError(f"holdout must name one column, not {holdout!r}.")
     table = open_table(source, "ratings")
@@ -88,7 +98,7 @@ def read_ratings(
 
 
 def codes(table: Table, columns: Sequence[Hashable]) -> Int[np.ndarray, " row"]:
-    """Equal numbers for rows that agree in these columns, counted from 0 in order of appearance."""
+    """Number the rows by their values in these columns: a, b, a gives 0, 1, 0."""
     keys = [list(map(fold, table.names(column))) for column in columns]
     return pd.MultiIndex.from_arrays([np.zeros(len(table.cells)), *keys]).factorize()[0]
 
@@ -109,7 +119,10 @@ def _listed(columns: Columns) -> list[str]:
 
 
 def _items(side: str) -> tuple[str, ...]:
-    """Beside a semicolon, a comma is part of a name. `all birds` is `birds`."""
+    """The premises or the conclusion in a canonical form, so that repeated arguments match.
+
+    Items are split at semicolons, or at commas if that leaves one item. `all birds` is `birds`.
+    """
     items = [item for item in map(fold, side.split(";")) if item]
     if len(items) == 1:
         items = [item for item in map(fold, items[0].split(",")) if item]
@@ -117,15 +130,15 @@ def _items(side: str) -> tuple[str, ...]:
 
 
 def _check_cells(table: Table, cells: pd.DataFrame, cell: np.ndarray, means: np.ndarray) -> None:
+    """Refuse a `by` column named like a result, and a cell that allows no correlation."""
     for column in cells:
         if column in RESULTS:
             raise InputError(
                 f"by names {column!r}, which is a column of the results too. "
                 "Copy it to a column with another name, and use that."
             )
-    for index, (count, different) in (
-        pd.Series(means).groupby(cell).agg(["size", "nunique"]).iterrows()
-    ):
+    counts = pd.Series(means).groupby(cell).agg(["size", "nunique"])
+    for index, count, different in counts.itertuples():
         if count < FEWEST_IN_CELL or different < 2:
             raise InputError(
                 f"{table.source}: a correlation needs {FEWEST_IN_CELL} arguments whose ratings are "

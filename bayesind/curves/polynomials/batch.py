@@ -1,4 +1,4 @@
-"""Many data sets at once."""
+"""Choosing the degree for each of many data sets, in batches that are shared among the cores."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -17,13 +17,10 @@ from bayesind.compute.precision import in_float64
 from bayesind.compute.xla import jit_kernel
 from bayesind.curves import inputs
 from bayesind.curves.criteria import DEFAULT_TAU, Criterion, Summary, posterior
-from bayesind.curves.polynomials.degrees import (
-    Prior,
-    make_criterion,
-    possible_degrees,
-)
+from bayesind.curves.polynomials.degrees import Prior, make_criterion, possible_degrees
 from bayesind.curves.polynomials.least_squares import least_squares
-from bayesind.curves.polynomials.recurrence import Columns, sets_per_tile
+from bayesind.curves.polynomials.recurrence import Columns
+from bayesind.curves.polynomials.rotations import sets_per_tile
 from bayesind.curves.polynomials.ties import distinct_values
 from bayesind.errors import InputError
 from bayesind.progress import progress
@@ -105,10 +102,10 @@ def fit_curves(
         for result in deal(fit_batch, -(-sets // size), (xs, ys, rule.prior)):
             results.append(result)
             bar.update(min(size, sets - bar.n))
-    chances, sse, codes = (np.hstack(parts)[..., :sets] for parts in zip(*results, strict=True))
+    weights, sse, codes = (np.hstack(parts)[..., :sets] for parts in zip(*results, strict=True))
     failed = codes >= TOO_FEW_X
-    chances[:, failed] = sse[:, failed] = np.nan
-    return CurveFits(rule.name, rule.degrees, chances.T, sse.T, STATUSES[codes])
+    weights[:, failed] = sse[:, failed] = np.nan
+    return CurveFits(rule.name, rule.degrees, weights.T, sse.T, STATUSES[codes])
 
 
 def _batch_size(sets: int, points: int, degree: int) -> int:
@@ -121,11 +118,12 @@ def _batch_size(sets: int, points: int, degree: int) -> int:
 
 @jit_kernel
 def _tile_posterior(criterion: Criterion, tile: Float[Array, "3 degree set"]) -> list[Any]:
+    """`posterior` for a tile that holds the three fields of `Summary`, stacked as floats."""
     return [posterior(criterion, Summary(tile[0], tile[1] > 0, tile[2, 0]))]
 
 
 def _fit_batch(x: Columns, y: Columns, criterion: Criterion) -> tuple[np.ndarray, ...]:
-    """Each data set's posterior, sums of squared residuals and status."""
+    """Each data set's posterior, sums of squared residuals and index into `STATUSES`."""
     degrees = criterion.degrees
     top, sets = int(degrees[-1]), y.shape[1]
     finite = np.ones(sets, dtype=bool)
@@ -135,11 +133,11 @@ def _fit_batch(x: Columns, y: Columns, criterion: Criterion) -> tuple[np.ndarray
     fits = least_squares(x, y, top)
     summary = fits.summary(degrees)
     parts, width = [np.atleast_2d(part) for part in summary], tile_width(len(degrees))
-    (chances,) = in_tiles(lambda tile: _tile_posterior(criterion, tile), parts, len(degrees), width)
+    (weights,) = in_tiles(lambda tile: _tile_posterior(criterion, tile), parts, len(degrees), width)
     codes = np.where(summary.exact[criterion.prior > 0].any(axis=0), EXACT, OK)
     too_few = fits.crowded.copy()
     if too_few.any():
         suspects = x if x.shape[1] == 1 else x[:, fits.crowded]
         too_few[fits.crowded] = distinct_values(suspects, top + 1) <= top
     codes = np.where(too_few, TOO_FEW_X, codes)
-    return chances, fits.original_sse()[degrees], np.where(finite, codes, NOT_FINITE)
+    return weights, fits.original_sse()[degrees], np.where(finite, codes, NOT_FINITE)

@@ -14,12 +14,14 @@ from bayesind.curves.polynomials.least_squares import LeastSquares
 from bayesind.curves.polynomials.recurrence import Columns, Recurrence
 
 CONTEXT = decimal.Context(prec=60)
-# Refinement costs about a microsecond per point and degree; past this many it is left out.
+# One step of iterative refinement fits the residuals again, and adds that fit. It costs about a
+# microsecond per point and degree, so it is skipped when points times degrees exceed this.
 MOST_REFINED = 50_000
-# Refinement converges only where the rounded recurrence still gives orthonormal values.
+# It is also skipped if the squared norm of a basis polynomial is further than this from 1, since it
+# would then not converge.
 ORTHONORMAL = 1e-6
 
-_exactly: Callable[[np.ndarray], np.ndarray] = np.frompyfunc(decimal.Decimal, 1, 1)
+_decimals: Callable[[np.ndarray], np.ndarray] = np.frompyfunc(decimal.Decimal, 1, 1)
 
 
 def power_coefficients(
@@ -27,21 +29,20 @@ def power_coefficients(
 ) -> Float[np.ndarray, " power"]:
     """The least-squares coefficients for one data set."""
     with decimal.localcontext(CONTEXT):
-        shift, norm, coordinate = (_exactly(part[: degree + 1, 0]) for part in fits.recurrence[:3])
-        (x_scale, x_centre), (y_scale, y_centre) = (
-            _exactly(np.ravel(units)) for units in (fits.x_units, fits.y_units)
-        )
+        shift, norm, coordinate = (_decimals(part[: degree + 1, 0]) for part in fits.recurrence[:3])
+        x_scale, x_centre, y_scale, y_centre = _decimals(np.ravel([fits.x_units, fits.y_units]))
         # The same polynomials, and the same fit, in the user's units.
         shift, coordinate = (shift + x_centre) * x_scale, coordinate * y_scale
         norm[1:] *= x_scale
         coordinate[0] += y_centre * y_scale * norm[0]
 
         if len(x) * (degree + 1) <= MOST_REFINED:
-            basis = Recurrence(shift, norm, coordinate, np.zeros(())).basis(_exactly(x[:, 0]))
+            basis = Recurrence(shift, norm, coordinate, np.zeros(())).basis(_decimals(x[:, 0]))
             if all(abs(values @ values - 1) < ORTHONORMAL for values in basis):
-                coordinate = coordinate + basis @ (_exactly(y[:, 0]) - coordinate @ basis)
+                coordinate = coordinate + basis @ (_decimals(y[:, 0]) - coordinate @ basis)
 
-        previous, current = _exactly(np.zeros((2, degree + 1)))
+        # Run the recurrence on vectors of coefficients, where multiplying by x is a shift.
+        previous, current = _decimals(np.zeros((2, degree + 1)))
         current[0] = 1 / norm[0]
         total = coordinate[0] * current
         for k in range(degree):

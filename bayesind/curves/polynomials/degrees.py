@@ -8,7 +8,6 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 from jaxtyping import Float
-from numpy.typing import ArrayLike
 
 from bayesind.curves.criteria import CRITERIA, Criterion
 from bayesind.curves.g_priors import Sizes, node_count
@@ -17,6 +16,7 @@ from bayesind.curves.polynomials.ties import distinct_values
 from bayesind.errors import InputError, check_choice, check_integer, check_number, listing
 
 MOST_DEGREE = 100
+# By default, the degrees from 1 to this are compared.
 DEFAULT_DEGREE = 3
 PRIORS = ("simplicity", "uniform")
 
@@ -24,6 +24,7 @@ Prior: TypeAlias = str | Sequence[float] | np.ndarray | Mapping[int, float] | pd
 
 
 def check_degrees(degrees: Iterable[int], name: str = "degrees") -> list[int]:
+    """The degrees as a list, if they are distinct whole numbers from 0 to `MOST_DEGREE`."""
     if isinstance(degrees, str) or not np.iterable(degrees):
         raise InputError(f"{name} must be a list, such as [2] or range(1, 6), not {degrees!r}.")
     listed = itertools.islice(degrees, MOST_DEGREE + 2)
@@ -36,18 +37,19 @@ def check_degrees(degrees: Iterable[int], name: str = "degrees") -> list[int]:
 def possible_degrees(
     degrees: Iterable[int] | None, points: int, x: Float[np.ndarray, " point"] | None = None
 ) -> list[int]:
-    """The degrees asked for, if the points and (when given) their x allow them; or the default."""
+    """The degrees to compare: those asked for, or by default 1 to 3 as far as the data allow.
+
+    Degree k needs k + 2 points and k + 1 distinct values of x. The latter is checked if x is given.
+    """
     asked = None if degrees is None else check_degrees(degrees)
     top = DEFAULT_DEGREE if asked is None else max(asked)
     distinct = points if x is None else int(distinct_values(x[:, None], top + 1)[0])
     highest = min(distinct - 1, points - 2)
     asked = asked or list(range(1, max(1, min(top, highest)) + 1))
     if max(asked) > highest:
-        need, have = (
-            (f"{max(asked) + 2} points", points)
-            if highest == points - 2
-            else (f"{max(asked) + 1} distinct values of x", distinct)
-        )
+        need, have = f"{max(asked) + 2} points", points
+        if highest < points - 2:
+            need, have = f"{max(asked) + 1} distinct values of x", distinct
         raise InputError(
             f"Degree {max(asked)} needs {need}, and the data have {have}. "
             f"The highest possible degree is {highest}: ask for no more, or add data."
@@ -56,11 +58,23 @@ def possible_degrees(
 
 
 def prior_weights(prior: Prior, degrees: Sequence[int]) -> Float[np.ndarray, " degree"]:
-    """The paper's 2^-degree as it stands, or other weights normalised."""
+    """Each degree's prior probability.
+
+    The simplicity prior is the paper's 2^-degree, and leaves some probability for curves that are
+    not compared. Every other prior is normalised.
+    """
     if isinstance(prior, str):
         simplicity = check_choice("prior", prior, PRIORS) == "simplicity"
         return 0.5 ** np.array(degrees) if simplicity else np.full(len(degrees), 1 / len(degrees))
-    weights = finite_vector("prior", _in_order(prior, degrees))
+    if isinstance(prior, Mapping | pd.Series):
+        keys = list(prior.keys())
+        if len(keys) != len(degrees) or set(keys) != set(degrees):
+            raise InputError(
+                f"prior has weights for {listing(keys)}, but the degrees are {list(degrees)}. "
+                "Key the weights by those degrees, or give a plain list."
+            )
+        prior = [prior[degree] for degree in degrees]
+    weights = finite_vector("prior", prior)
     if len(weights) != len(degrees):
         raise InputError(
             f"prior has {len(weights)} weights for the degrees {list(degrees)}. Give one for each."
@@ -69,19 +83,6 @@ def prior_weights(prior: Prior, degrees: Sequence[int]) -> Float[np.ndarray, " d
         raise InputError(f"prior must have no negative weight and some positive, not {weights}.")
     weights = weights / weights.max()
     return weights / weights.sum()
-
-
-def _in_order(prior: Prior, degrees: Sequence[int]) -> ArrayLike:
-    """Weights that are keyed by degree, as a list in the order of `degrees`."""
-    if not isinstance(prior, Mapping | pd.Series):
-        return prior
-    keys = list(prior.keys())
-    if len(keys) != len(degrees) or set(keys) != set(degrees):
-        raise InputError(
-            f"prior has weights for {listing(keys)}, but the degrees are {list(degrees)}. "
-            "Key the weights by those degrees, or give a plain list."
-        )
-    return [prior[degree] for degree in degrees]
 
 
 def make_criterion(
@@ -100,7 +101,7 @@ def make_criterion(
 
 
 def catch_all(prior: Prior, criterion: Criterion) -> float | None:
-    """What the simplicity prior leaves for all the curves that are not compared."""
+    """The probability that the simplicity prior leaves for all the curves that are not compared."""
     if isinstance(prior, str) and prior == "simplicity" and criterion.degrees[0] > 0:
         return math.fsum([1.0, *-criterion.prior])
     return None

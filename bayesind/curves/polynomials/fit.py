@@ -1,4 +1,4 @@
-"""One data set: every criterion side by side, coefficients and predictions."""
+"""Choosing the degree for one data set, with its coefficients and predictions."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -11,29 +11,19 @@ from numpy.typing import ArrayLike
 
 from bayesind.compute.devices import on_device
 from bayesind.compute.precision import in_float64
-from bayesind.curves import inputs
-from bayesind.curves.criteria import (
-    CRITERIA,
-    DEFAULT_TAU,
-    Criterion,
-    Summary,
-    log_weights,
-    posterior,
-)
+from bayesind.curves import criteria, inputs
+from bayesind.curves.criteria import CRITERIA, DEFAULT_TAU, Criterion, Summary
 from bayesind.curves.polynomials.coefficients import power_coefficients
-from bayesind.curves.polynomials.degrees import (
-    Prior,
-    catch_all,
-    make_criterion,
-    possible_degrees,
-)
-from bayesind.curves.polynomials.isolated_points import evaluate
+from bayesind.curves.polynomials.degrees import Prior, catch_all, make_criterion, possible_degrees
 from bayesind.curves.polynomials.least_squares import LeastSquares, least_squares
-from bayesind.curves.polynomials.leave_one_out import leave_one_out
+from bayesind.curves.polynomials.leave_one_out import evaluate, leave_one_out
 from bayesind.curves.polynomials.recurrence import Columns
 from bayesind.errors import InputError, check_integer, check_number
 
+# How many values of x, and how many of the most probable curves, `CurveFit.band` gives.
 BAND_POINTS, BAND_CURVES = 80, 4
+
+Vector = Float[np.ndarray, " point"]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -59,7 +49,7 @@ class CurveFit:
     @cached_property
     def posterior(self) -> pd.Series:
         """P(degree | data) under the chosen criterion."""
-        return self._by_degree(posterior(self._criterion, self._summary), "posterior")
+        return self._by_degree(criteria.posterior(self._criterion, self._summary), "posterior")
 
     @property
     def best_degree(self) -> int:
@@ -78,7 +68,7 @@ class CurveFit:
         degree + 2 parameters. `log_bayes_factor` is the chosen criterion's, against a constant.
         """
         n, degrees, fits = self._fits.count, self.degrees, self._fits
-        weights = log_weights(self._criterion, self._summary)
+        logs = criteria.log_weights(self._criterion, self._summary)[:, 0]
         with np.errstate(divide="ignore", over="ignore"):
             log_sse = np.log(fits.sse[degrees, 0]) + 2 * np.log(fits.y_units.scale)
             log_likelihood = -n / 2 * (log_sse + 1 + np.log(2 * np.pi / n))
@@ -89,15 +79,13 @@ class CurveFit:
             "log_likelihood": log_likelihood,
             "prior": self._criterion.prior,
             "posterior": self.posterior.to_numpy(),
-            "log_bayes_factor": np.where(
-                self._summary.exact[:, 0] & (degrees > 0), np.inf, weights[:, 0]
-            ),
+            "log_bayes_factor": np.where(self._summary.exact[:, 0] & (degrees > 0), np.inf, logs),
             "aic": 2 * (degrees + 2) - 2 * log_likelihood,
             "bic": np.log(n) * (degrees + 2) - 2 * log_likelihood,
         }
         for name in CRITERIA:
-            chances = posterior(replace(self._criterion, name=name), self._summary)
-            columns[f"posterior_{name}"] = chances[:, 0]
+            other = replace(self._criterion, name=name)
+            columns[f"posterior_{name}"] = criteria.posterior(other, self._summary)[:, 0]
         return pd.DataFrame(columns, index=self.posterior.index)
 
     @cached_property
@@ -150,7 +138,7 @@ class CurveFit:
         return self._fits.summary(self.degrees)
 
     @in_float64
-    def _curves(self, x: Float[np.ndarray, " point"]) -> pd.DataFrame:
+    def _curves(self, x: Vector) -> pd.DataFrame:
         fits = self._fits
         with np.errstate(over="ignore", invalid="ignore"):
             runs = [
@@ -160,12 +148,10 @@ class CurveFit:
         return pd.DataFrame(np.concatenate(runs), pd.Index(x, name="x"), self.posterior.index)
 
     @in_float64
-    def _predict(
-        self, x: Float[np.ndarray, " point"], degree: int | None, level: float
-    ) -> pd.DataFrame:
+    def _predict(self, x: Vector, degree: int | None, level: float) -> pd.DataFrame:
         level = check_number("level", level, 0, 1, strict=True)
-        chances = self.posterior if degree is None else self.degrees == self._compared(degree)
-        weights, fits, runs = np.asarray(chances, dtype=np.float64), self._fits, []
+        weights = self.posterior if degree is None else self.degrees == self._compared(degree)
+        weights, fits, runs = np.asarray(weights, dtype=np.float64), self._fits, []
         with np.errstate(over="ignore", invalid="ignore"):
             predictive = fits.predictive(self._criterion)
             for at in evaluate(fits, self._x, self._y, x[:, None]):
@@ -178,6 +164,7 @@ class CurveFit:
         return pd.Series(np.ravel(values), pd.Index(self.degrees, name="degree"), name=name)
 
     def _compared(self, degree: int) -> int:
+        """The degree, if it is one of those that were compared."""
         if check_integer("degree", degree) not in self.degrees:
             raise InputError(
                 f"Degree {degree} was not fitted. Choose from {self.degrees.tolist()}."
@@ -186,6 +173,7 @@ class CurveFit:
 
 
 def _finite(by_x: pd.DataFrame) -> pd.DataFrame:
+    """The table of predictions, if none of them has overflowed."""
     if not (finite := np.isfinite(by_x.to_numpy()).all(axis=1)).all():
         raise InputError(
             f"The prediction at x = {by_x.index[~finite][0]:g} overflows. "

@@ -1,4 +1,4 @@
-"""Repeated values of x.
+"""Finding and merging replicates: points with the same x.
 
 Rounding inside the rotations acts like a tiny shift of each x. That is harmless, except that a high
 degree could then tell apart the replicates at an outlying x. So replicates are merged beforehand.
@@ -11,7 +11,7 @@ from jaxtyping import Bool, Float, Int
 
 from bayesind.curves.polynomials.recurrence import Columns, Points
 
-# A degree needs values of x that are further apart than this share of their range.
+# Values of x count as distinct if they are further apart than this share of their range.
 RESOLUTION = 2.0**-40
 # Values that are closer, and differ only by rounding as 0.1 + 0.2 and 0.3 do, are replicates.
 ROUNDING = 2.0**-50
@@ -23,11 +23,12 @@ def close_to_next(ordered: Columns) -> Bool[np.ndarray, "gap set"]:
 
 
 def tied_to_next(ordered: Columns) -> Bool[np.ndarray, "gap set"]:
+    """Which of the sorted values are replicates of the next."""
     return close_to_next(ordered) & (np.diff(ordered, axis=0) <= ROUNDING * np.abs(ordered[1:]))
 
 
 def tie_groups(x: Columns) -> Int[np.ndarray, "point set"]:
-    """Number the values of each column from 0, with one number for all replicates."""
+    """Number each column's distinct values in rising order: [5, 2, 5] gives [1, 0, 1]."""
     order = np.argsort(x, axis=0)
     ranks, groups = np.zeros_like(order), np.empty_like(order)
     np.cumsum(~tied_to_next(np.take_along_axis(x, order, axis=0)), axis=0, out=ranks[1:])
@@ -40,6 +41,7 @@ def merge_ties(
 ) -> tuple[Points, Float[np.ndarray, " set"]]:
     """One weighted point for each group, and the sum of squares within the groups."""
     shape = (int(groups.max()) + 1, y.shape[1])
+    # Each point gets the index of its (group, set) in the flattened result.
     cell = (groups * shape[1] + np.arange(shape[1])).ravel()
     value, member = np.zeros((2, math.prod(shape)))
     value[cell], member[cell] = x.ravel(), y.ravel()
@@ -53,7 +55,7 @@ def merge_ties(
 
 
 def distinct_values(x: Columns, enough: int) -> Int[np.ndarray, " set"]:
-    """How many values of each column can be resolved, counted up to `enough`."""
+    """How many distinct values each column has at `RESOLUTION`, counted up to `enough`."""
     low, high = x.min(axis=0) / 2, x.max(axis=0) / 2  # halved, so that their gap cannot overflow
     span = np.where(high > low, high - low, 1.0)
 
