@@ -18,7 +18,7 @@ from numpyro.infer.hmc import HMCState, hmc
 from bayesind.compute.devices import local_devices
 from bayesind.compute.parallel import in_threads
 from bayesind.compute.precision import in_float64
-from bayesind.compute.xla import as_single_kernel
+from bayesind.compute.xla import as_single_kernel, jit_around_single_kernel
 from bayesind.inference.convergence import CHAINS
 from bayesind.progress import progress
 
@@ -133,7 +133,7 @@ def _start(target: Target, data: Any, acceptance: Array, position: Array, seed: 
     return jax.tree.map(lambda field: jnp.asarray(field, jnp.asarray(field).dtype), first)
 
 
-@functools.partial(jax.jit, static_argnums=0)
+@functools.partial(jit_around_single_kernel, static_argnums=0)
 def _advance(target: Target, data: Any, acceptance: Array, state: HMCState) -> tuple[HMCState, Any]:
     """Take `STEPS` transitions. Returns the last state, and each record and divergence flag."""
     _, step = _kernel(target, data, acceptance, state.z, state.rng_key)

@@ -7,7 +7,7 @@ each tilt (see `tilts.py`), and this class combines them.
 
 import functools
 from abc import abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, ClassVar
 
 import jax
@@ -92,6 +92,7 @@ class Factorised(Space):
     def quick_marginals(self, queries: Queries, theta: float) -> Marginals:
         asked, position = queries.distinct()
         log_mass = self.quick_log_mass(asked, theta)
+        kernel: Callable[..., Any] = type(self).tilted_marginals
 
         def route(arithmetic: Arithmetic, rows: Int[np.ndarray, " row"]) -> Estimate:
             smallest = log_mass[rows] + np.log(SMALLEST_MARGINAL)
@@ -100,7 +101,7 @@ class Factorised(Space):
             some, given = asked[rows[places]], log_mass[rows[places]]
             for own, tilts, weights in self._tilt_batches(some, theta):
                 marginals[places[own]] += in_batches(
-                    type(self).tilted_marginals,
+                    kernel,
                     (self.kernel_input, arithmetic, tilts),
                     *(some.has[own], some.lacks[own], weights - given[own, None]),
                     row_size=self._visiting_all(arithmetic) * len(tilts),
