@@ -21,9 +21,14 @@ def pairwise():
     return lambda: bi.evaluate(prior, arguments)
 
 
-def curves(sets, points):
-    x, y = np.random.default_rng(0).normal(size=(2, sets, points))
+def many_sets():
+    x, y = np.random.default_rng(0).normal(size=(2, 10_000, 50))
     return lambda: bi.fit_curves(x, y, range(1, 11)).posterior
+
+
+def many_points():
+    x, y = np.random.default_rng(0).normal(size=(2, 1_000_000))
+    return lambda: bi.fit_curve(x, y, range(1, 31), "bic").posterior
 
 
 def nuts():
@@ -33,16 +38,14 @@ def nuts():
 
 WORK = {
     "`pairwise`, 26 categories": pairwise,
-    "10,000 curves of 50 points": lambda: curves(10_000, 50),
-    "10,000 curves of 12 points": lambda: curves(10_000, 12),
+    "10,000 curves of 50 points": many_sets,
+    "a million points, to degree 30": many_points,
     "NUTS on 200 groups": nuts,
 }
 TRIALS = [
     ("WIDE_VECTORS", "`pairwise`, 26 categories"),
     ("WIDE_VECTORS", "10,000 curves of 50 points"),
-    ("WIDE_VECTORS", "10,000 curves of 12 points"),
-    ("FEWER_COPIES", "10,000 curves of 50 points"),
-    ("FEWER_COPIES", "10,000 curves of 12 points"),
+    ("FEWER_COPIES", "a million points, to degree 30"),
     ("SINGLE_KERNEL", "NUTS on 200 groups"),
 ]
 

@@ -5,6 +5,8 @@ budgets below. The budgets are for one processor core; `for_device` scales them 
 This module does not import JAX, so the routes that are plain NumPy can use it.
 """
 
+from typing import Any
+
 import numpy as np
 from jaxtyping import Shaped
 
@@ -66,7 +68,7 @@ def uneven_batches(row_sizes: Shaped[np.ndarray, " row"], budget: int) -> list[s
     return list(map(slice, starts, [*starts[1:], len(row_sizes)]))
 
 
-def padded(array: Shaped[np.ndarray, "row *rest"], rows: int) -> Shaped[np.ndarray, "padded *rest"]:
+def padded(array: Shaped[Any, "row *rest"], rows: int) -> Shaped[np.ndarray, "padded *rest"]:
     """The array with rows of zeros added, to make this many."""
     whole = np.zeros((rows, *array.shape[1:]), array.dtype)
     whole[: len(array)] = array

@@ -1,8 +1,8 @@
 """Every XLA option and hint that bayesind uses.
 
 They change how code is compiled for a CPU, never what it computes. Each applies to one compiled
-function, so the caller's own JAX code is not affected. `python -m benchmarks xla` measures what
-each one gains, and tests/compute/test_xla.py fails if JAX stops knowing one.
+function, so the caller's own JAX code is not affected. docs/performance/xla.md has the measured
+gain of each, and tests/compute/test_xla.py fails if JAX stops knowing one.
 """
 
 from collections.abc import Callable

@@ -157,4 +157,4 @@ def _frame(columns: dict[str, Any]) -> pd.DataFrame:
 
 
 def _text(strings: pa.Array) -> pd.arrays.ArrowStringArray:
-    return pd.arrays.ArrowStringArray(pa.chunked_array([strings]), dtype=TEXT)
+    return pd.arrays.ArrowStringArray(pa.chunked_array([strings], strings.type), dtype=TEXT)

@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 from jaxtyping import Bool, Int
 
+from bayesind.compute.sizes import padded
 from bayesind.induction import sets
 from bayesind.induction.sets import Sets
 from bayesind.numerics.arrays import AnyArray
@@ -51,8 +52,8 @@ class Queries:
 
     def with_empty(self, count: int) -> "Queries":
         """These queries, followed by `count` more that every hypothesis agrees with."""
-        nothing = np.zeros((count, self.has.shape[1]), np.uint64)
-        return self + Queries.of(nothing, nothing)
+        has, lacks, draws = (padded(a, len(a) + count) for a in (self.has, self.lacks, self.draws))
+        return Queries(has, lacks, draws, self.most_draws)
 
     def with_each_category(self, n: int) -> "Queries":
         """Each query n + 1 times: as it is, and then with each of the categories added to `has`."""

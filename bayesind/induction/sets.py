@@ -107,7 +107,7 @@ def expand(
     With counts [2, 1, 3], run 1 is entry 2 and run 0 is entries 0 and 1. Picking the runs [1, 0]
     gives the pick that each entry belongs to, [0, 1, 1], and the entries themselves, [2, 0, 1].
     """
-    if (counts == 1).all():
+    if not np.count_nonzero(counts - 1):
         return np.arange(len(picked)), picked
     lengths = counts[picked]
     pick = np.repeat(np.arange(len(picked)), lengths)

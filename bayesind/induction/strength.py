@@ -93,8 +93,8 @@ def log_strength(
 
 def term_counts(arguments: Arguments, general: str) -> Int[np.ndarray, " conclusion"]:
     """How many terms each conclusion has: one for each member under `share` or `some`, else 1."""
-    summed = arguments.forms >= (Form.GROUP if general == "share" else Form.SOME)
-    if not summed.any():
+    summed = arguments.forms >= int(Form.GROUP if general == "share" else Form.SOME)
+    if not np.count_nonzero(summed):
         return np.ones(len(summed), int)
     return np.where(summed, sets.sizes(arguments.conclusions.has), 1)
 
@@ -107,7 +107,7 @@ def _terms(arguments: Arguments, general: str) -> Terms:
     """
     counts = term_counts(arguments, general)
     conclusions, n = arguments.conclusions, len(arguments.categories)
-    if counts.max(initial=1) == 1:
+    if not np.count_nonzero(counts - 1):
         return Terms(conclusions, counts, np.zeros(len(counts)))
     # A conclusion that no argument of this batch uses is not worth expanding.
     counts[np.bincount(arguments.conclusion, minlength=len(counts)) == 0] = 1

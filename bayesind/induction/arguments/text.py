@@ -89,11 +89,11 @@ def _from_lines(
     except (pa.ArrowException, UnicodeError):
         rows = (i for i, line in enumerate(lines) if not isinstance(line, str) or _broken(line))
         raise refuse(next(rows, 0)) from None
-    if (malformed := np.flatnonzero(np.diff(parts.offsets.to_numpy()) != 2)).size:
+    first = np.arange(0, 2 * len(lines), 2)
+    if (malformed := (parts.offsets.to_numpy()[1:] != first + 2).nonzero()[0]).size:
         raise refuse(malformed[0])
-    halves = pc.utf8_trim_whitespace(parts.values)
-    first = np.arange(0, len(halves), 2)
-    return ArgumentText(halves.take(first), halves.take(first + 1), place, table)
+    halves = pc.utf8_trim_whitespace(parts.values).take(np.concatenate([first, first + 1]))
+    return ArgumentText(halves[: len(lines)], halves[len(lines) :], place, table)
 
 
 def _broken(line: str) -> bool:
