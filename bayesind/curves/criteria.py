@@ -68,10 +68,11 @@ def log_weights(criterion: Criterion, summary: Summary) -> Values:
             return g_priors.log_hyper_g(q, sizes)
         case "zellner-siow":
             return g_priors.quadrature(G_DENSITIES[criterion.name], q, sizes, criterion.nodes)[0]
-    # The paper's equation 4, with a prior mean of 0.
-    phi, spread = finite_tau(criterion.tau, k, q, summary.mean_part)
-    phi_0, spread_0 = finite_tau(criterion.tau, 0.0, 1.0, summary.mean_part)
-    return -n / 2 * xp.log(spread / spread_0) - ((k + 1) * xp.log(phi) - xp.log(phi_0)) / 2
+        case "finite-tau":  # the paper's equation 4, with a prior mean of 0
+            phi, spread = finite_tau(criterion.tau, k, q, summary.mean_part)
+            phi_0, spread_0 = finite_tau(criterion.tau, 0.0, 1.0, summary.mean_part)
+            return -n / 2 * xp.log(spread / spread_0) - ((k + 1) * xp.log(phi) - xp.log(phi_0)) / 2
+    raise NotImplementedError(f"The criterion {criterion.name!r} needs a case in log_weights.")
 
 
 def finite_tau(tau: float, k: Any, q: Any, mean_part: Values) -> tuple[Values | float, Values]:

@@ -95,9 +95,10 @@ def quadrature(
 def log_hyper_g(q: Float[AnyArray, "degree set"], sizes: Sizes) -> Values:
     """The log Bayes factor under the hyper-g prior, in closed form: much faster than quadrature.
 
-    With r = 1 - q it is B_r(p, b) / (2 r^p q^b), where B_r is the incomplete beta function. The
-    continued fraction of DLMF 8.17.22 gives that ratio directly, so nothing overflows. For large r
-    it converges slowly, and B_r(p, b) = B(p, b) - B_q(b, p) is used instead.
+    For degree k and n points, let r = R^2 = 1 - q, p = (k + 1) / 2 and b = (n - k - 2) / 2. The
+    factor is B_r(p, b) / (2 r^p q^b), where B_r is the incomplete beta function. The continued
+    fraction of DLMF 8.17.22 gives that ratio directly, so nothing overflows. For large r it
+    converges slowly, and B_r(p, b) = B(p, b) - B_q(b, p) is used instead.
     """
     xp = namespace(q)
     p, b = (sizes.degree + 1) / 2, (sizes.points - sizes.degree - 2) / 2

@@ -5,7 +5,7 @@ how to sum each of those, in its method `routes`.
 """
 
 import numpy as np
-from jaxtyping import Float
+from jaxtyping import Float, Int
 
 from bayesind.compute import sizes
 from bayesind.induction import sets
@@ -14,7 +14,7 @@ from bayesind.induction.arguments.vocabulary import Form
 from bayesind.induction.queries import Queries
 from bayesind.induction.spaces.space import SMALLEST_MARGINAL, Space
 from bayesind.induction.strength import encode, term_counts
-from bayesind.numerics.accuracy import Estimate
+from bayesind.numerics.accuracy import Estimate, first_accurate
 
 # 1 - P(no member) magnifies the error of P(no member) by 1 / strength, so it serves from here up.
 SMALLEST_COMPLEMENT = 0.25
@@ -29,20 +29,25 @@ def quick_log_strength(
     of the group, so on a space that pays for every query, a large group is first tried as a whole.
     """
     counts = term_counts(arguments, general)[arguments.conclusion]
-    result, pending = np.empty(len(arguments)), np.arange(len(arguments))
-    if space.pays_per_query and (large := counts > max(8, space.n // 32)).any():
-        whole, pending = pending[large], pending[~large]
-        for batch in sizes.batches(len(whole), 2 * space.n, sizes.MEMORY):
-            rows = whole[batch]
-            result[rows], accurate = _whole_groups(space, arguments[rows], theta)
-            pending = np.sort(np.append(pending, rows[~np.asarray(accurate)]))
-    words = 2 * arguments.premises.has.shape[1]
-    for batch in sizes.uneven_batches((counts[pending] + 1) * words, sizes.MEMORY):
-        rows = pending[batch]
-        encoded = encode(arguments if len(rows) == len(result) else arguments[rows], theta, general)
-        with np.errstate(invalid="ignore"):
-            result[rows] = encoded.log_strength(space.quick_log_mass(encoded.queries, theta))
-    return np.minimum(result, 0.0)
+
+    def as_a_whole(rows: Int[np.ndarray, " row"]) -> Estimate:
+        return _whole_groups(space, arguments[rows], theta)
+
+    def term_by_term(rows: Int[np.ndarray, " row"]) -> Estimate:
+        values, words = np.empty(len(rows)), 2 * arguments.premises.has.shape[1]
+        for batch in sizes.uneven_batches((counts[rows] + 1) * words, sizes.MEMORY):
+            everything = len(rows[batch]) == len(arguments)
+            encoded = encode(arguments if everything else arguments[rows[batch]], theta, general)
+            with np.errstate(invalid="ignore"):
+                values[batch] = encoded.log_strength(space.quick_log_mass(encoded.queries, theta))
+        return Estimate(values)
+
+    result, large = np.empty(len(arguments)), counts > max(8, space.n // 32)
+    large &= space.pays_per_query
+    whole = large.nonzero()[0]
+    for batch in sizes.batches(len(whole), 2 * space.n, sizes.MEMORY):
+        first_accurate([as_a_whole, term_by_term], whole[batch], result)
+    return np.minimum(first_accurate([term_by_term], (~large).nonzero()[0], result), 0.0)
 
 
 def _whole_groups(space: Space, arguments: Arguments, theta: float) -> Estimate:

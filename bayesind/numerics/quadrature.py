@@ -86,7 +86,7 @@ class Quadrature:
         return self.log_terms - self.log_integrals[:, None]
 
     def quantiles(self, levels: Levels) -> Levels:
-        """The quantiles of x, with the first integrand as its density.
+        """Quantiles of the variable of integration, if the first integrand is its density.
 
         Sinc interpolation between the nodes is as accurate as the rule itself. Newton's method
         inverts its integral.

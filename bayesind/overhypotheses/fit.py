@@ -17,6 +17,7 @@ from bayesind.overhypotheses.exact.posterior import ExactPosterior
 from bayesind.overhypotheses.results.kinds import KindsFit
 from bayesind.overhypotheses.results.one_kind import OverhypothesisFit
 
+DEFAULT_CONCENTRATION = 0.5
 # Each takes the counts, rate, concentration, draws and seed, and gives draws and diagnostics.
 # They are named and not imported, so that the exact route loads neither JAX nor NumPyro.
 SAMPLERS = {
@@ -66,7 +67,7 @@ def fit_overhypothesis(
 def fit_kinds(
     counts: CountsSource,
     rate: float = 1.0,
-    concentration: float = 0.5,
+    concentration: float = DEFAULT_CONCENTRATION,
     method: str = "auto",
     seed: int = 0,
     *,

@@ -77,7 +77,10 @@ class Posterior(ABC):
 
     @abstractmethod
     def occupancy(self, group: int | None) -> Float[np.ndarray, " candidate"]:
-        """The probability that each candidate is the group's kind; for None, summed over groups."""
+        """For each candidate, the probability that it is this group's kind.
+
+        For None that is summed over the groups, which gives P(it is a kind) times its size.
+        """
 
     @abstractmethod
     def log_predictive(

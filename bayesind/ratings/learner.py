@@ -61,7 +61,7 @@ class Learner:
         self._objective(np.ones(len(ratings), bool), 0)(origin)
 
     def fit(self, training: Bool[np.ndarray, " row"]) -> Learned:
-        """Fit the `training` rows. If the model leaves `general` open, the better one is kept."""
+        """Fit the `training` rows. If `general` is not set, fit both ways and keep the better."""
         fits = []
         for reading in range(len(self.predictor.readings)):
             objective = self._objective(training, reading)

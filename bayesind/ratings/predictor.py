@@ -88,7 +88,8 @@ def _log_mass_in_batches(space: Space, queries: Queries, theta: Scalar) -> Float
     count = len(sizes.batches(len(queries), row_size, sizes.for_device(sizes.MEMORY)))
     if count == 1:
         return space.log_mass(queries, theta)
-    rows = np.resize(np.arange(len(queries)), (count, -(-len(queries) // count)))
+    size = -(-len(queries) // count)
+    rows = sizes.full_batch(np.arange(len(queries)), 0, count * size).reshape(count, size)
     batches = jax.tree.map(lambda column: jnp.asarray(column)[rows], queries)
     each = jax.lax.map(jax.checkpoint(lambda some: space.log_mass(some, theta)), batches)
     return each.ravel()[: len(queries)]

@@ -73,7 +73,9 @@ def tilt_batches(
     for most in np.unique(bounds).tolist():
         served, tilts = counts[bounds == most], tilts_for(n, most)
         rows = np.flatnonzero(np.isin(draws, served))
-        padded = np.resize(served, sizes.padded_size(len(served), 1 if most > 64 else most))
+        padded = sizes.full_batch(
+            served, 0, sizes.padded_size(len(served), 1 if most > 64 else most)
+        )
         weights = np.asarray(tilt_log_weights(padded, theta, n, most))
         weights = np.pad(weights, ((0, 0), (0, size)), constant_values=-np.inf)
         level = np.searchsorted(served, draws[rows])

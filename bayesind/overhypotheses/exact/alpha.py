@@ -19,7 +19,10 @@ def largest_alpha(counts: CountArray, rate: float) -> float:
 
 
 def integrate_alpha(counts: CountArray, rate: float, log_likelihood: LogIntegrands) -> Quadrature:
-    """The integral of the prior times a likelihood of these counts, or of some of their groups."""
+    """Integrate the prior of alpha times each row of `log_likelihood`.
+
+    `counts` only sets the range, so a row may be the likelihood of just some of the groups.
+    """
 
     def log_joint(log_alpha: Nodes) -> Float[np.ndarray, "row node"]:
         return log_likelihood(log_alpha) + (np.log(rate) - rate * np.exp(log_alpha))

@@ -79,9 +79,10 @@ class Fit(ABC):
     def choose(self, exemplar: Any, options: Options, group: Hashable | None = None) -> pd.Series:
         """The probability that each option is the one from the exemplar's group.
 
-        An object maps dimensions to values, or lists a value for every dimension. With no `group`
-        the exemplar is the first member of a new group; with one, it is already in the counts.
-        An option scores evidence(data + option in that group) / evidence(data).
+        The exemplar and each option are objects: each maps dimensions to values, or lists a value
+        for every dimension. With no `group` the exemplar is the first member of a new group; with
+        one, it is already in the counts. An option's score is its predictive probability in that
+        group, and the scores are normalised.
         """
         counts = self.counts
         row = None if group is None else counts.find_group(group)

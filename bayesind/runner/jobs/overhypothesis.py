@@ -21,7 +21,6 @@ Name = str | int
 Object = dict[str, Name] | list[Name] | Name
 Beta = Literal["uniform"] | list[float]
 
-DEFAULT_CONCENTRATION = 0.5
 MOST_DIMENSIONS_DRAWN = 4
 SET_KINDS = "Set kinds = true (--kinds)."
 
@@ -57,7 +56,7 @@ class OverhypothesisJob(Job):
     """Whether to learn kinds of group, each with its own alpha and beta."""
     rate: float = 1.0
     """The rate of alpha's exponential prior."""
-    concentration: float = DEFAULT_CONCENTRATION
+    concentration: float = fit.DEFAULT_CONCENTRATION
     """With `kinds`: the Chinese restaurant process's concentration."""
     method: str = "auto"
     """`auto`, `exact` or `nuts`; with `kinds`, `auto`, `exact`, `enumerate` or `gibbs`."""
@@ -83,7 +82,7 @@ class OverhypothesisJob(Job):
             )
         if not self.kinds and self.method in set(KINDS_METHODS) - set(ONE_KIND_METHODS):
             raise InputError(f"The method {self.method!r} learns kinds. {SET_KINDS}")
-        if not self.kinds and self.concentration != DEFAULT_CONCENTRATION:
+        if not self.kinds and self.concentration != fit.DEFAULT_CONCENTRATION:
             raise InputError(f"`concentration` is for kinds. {SET_KINDS}")
         check_choice("method", self.method, KINDS_METHODS if self.kinds else ONE_KIND_METHODS)
         fit.check_settings(self.rate, self.draws, self.seed)

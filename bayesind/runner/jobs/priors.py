@@ -91,6 +91,8 @@ def _settings(
     fields: dict[str, Any] = {"kind": (Literal[kind], Field(description="The constructor."))}
     for name, parameter in inspect.signature(constructor).parameters.items():
         default = ... if parameter.default is parameter.empty else parameter.default
+        if name not in descriptions:
+            raise TypeError(f"The docstring of {kind} must describe {name} under `Args:`.")
         text = " ".join(descriptions[name].split())
         field = Field(None if name in optional else default, description=text[0].upper() + text[1:])
         fields[name] = types.get(name) or _config_type(name, parameter.annotation), field

@@ -105,7 +105,7 @@ def features(sizes: Sizes) -> Problem:
 
 
 def tree(sizes: Sizes) -> Problem:
-    """A balanced tree, with leaves 0.1 further apart for each level up to where they meet."""
+    """A balanced tree. Two leaves whose common ancestor is k levels up are 0.1 k apart."""
     nodes = _names(sizes.categories)
     while len(nodes) > 1:
         pairs = (nodes[at : at + 2] for at in range(0, len(nodes), 2))
