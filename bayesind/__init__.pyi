@@ -33,5 +33,6 @@ from .ratings import fit_ratings as fit_ratings
 from .runner import Run as Run
 from .runner import load_run as load_run
 from .runner import run_config as run_config
+from .tables import Declared as Declared
 from .tables import read_table as read_table
 from .tables import write_table as write_table

@@ -54,7 +54,7 @@ def evaluating(large):
     sizes = (23, 700, 300) if large else (5, 5, 5)
     priors = {
         "`pairwise`": bi.priors.pairwise(problems.similarity(sizes[0]), 6.0),
-        "`tree`": bi.priors.tree(problems.random_tree(sizes[1])[0]),
+        "`tree`": bi.priors.tree(problems.random_tree(sizes[1])[0], rate=1),
         "`features`": bi.priors.features(features(sizes[2], 150 if large else 3)),
     }
     calls, count = {}, 7000 if large else 3
@@ -94,7 +94,7 @@ def building(large):
         return list(itertools.pairwise(names(n)))
 
     def mixture(text, frame):
-        return bi.priors.mix([bi.priors.tree(text), bi.priors.features(frame)])
+        return bi.priors.mix([bi.priors.tree(text, rate=1), bi.priors.features(frame)])
 
     def of_features(n):
         return features(n, 80)

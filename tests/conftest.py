@@ -1,6 +1,7 @@
 import contextlib
 import os
 import sys
+import warnings
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -25,6 +26,14 @@ def public_data():
     if not os.environ.get("BAYESIND_DATA"):
         pytest.skip("BAYESIND_DATA is not set")
     return Path(os.environ["BAYESIND_DATA"])
+
+
+@pytest.fixture
+def arviz():
+    with warnings.catch_warnings(action="ignore"):  # it prints a notice on import
+        import arviz
+
+    return arviz
 
 
 @pytest.fixture

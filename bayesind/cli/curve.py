@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from bayesind.cli.options import Device, Out, Overrides
+from bayesind.cli.options import Declarations, Device, Out, Overrides, declared
 from bayesind.cli.output import run_and_show
 from bayesind.errors import check_integer
 
@@ -34,6 +34,7 @@ def curve(
     predict: Annotated[
         list[float] | None, Option(metavar="X", help="Predict y at this x; may be repeated.")
     ] = None,
+    declarations: Declarations = None,
     overrides: Overrides = None,
     device: Device = None,
     out: Out = None,
@@ -42,7 +43,8 @@ def curve(
     from bayesind.curves.polynomials.degrees import MOST_DEGREE
     from bayesind.runner.config.reading import parse_overrides
 
-    settings = {"data": data, "x": x, "y": y, "criterion": criterion, "predict": predict or None}
+    file = declared(data, parse_overrides(declarations, "--declare"))
+    settings = {"data": file, "x": x, "y": y, "criterion": criterion, "predict": predict or None}
     if max_degree is not None:
         check_integer("--max-degree", max_degree, 1, MOST_DEGREE)
         settings["degrees"] = list(range(1, max_degree + 1))

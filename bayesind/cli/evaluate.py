@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from bayesind.cli.options import Device, Out
+from bayesind.cli.options import Declarations, Device, Out, declared
 from bayesind.cli.output import run_and_show
 from bayesind.errors import InputError, check_choice
 
@@ -35,19 +35,29 @@ def evaluate(
     general: Annotated[
         str, Option(metavar="G", help="Read a group conclusion as all, or as share.")
     ] = "all",
+    declarations: Declarations = None,
     device: Device = None,
     out: Out = None,
 ) -> None:
-    """Evaluate arguments under a prior (Heit 1998)."""
+    """Evaluate arguments under a prior (Heit 1998).
+
+    --declare is about the --data file, unless its key starts with `arguments.` or `groups.`.
+    """
     from bayesind.runner.config.reading import parse_overrides
     from bayesind.runner.jobs.priors import CONSTRUCTORS, first_input
 
-    given = {"kind": check_choice("--prior", prior, CONSTRUCTORS), first_input(prior): data}
+    of_data = parse_overrides(declarations, "--declare")
+    of_arguments, of_groups = of_data.pop("arguments", {}), of_data.pop("groups", {})
+    if not (isinstance(of_arguments, dict) and isinstance(of_groups, dict)):
+        raise InputError("--declare needs a key after the dot, as in arguments.sheet=Data.")
+    kind = check_choice("--prior", prior, CONSTRUCTORS)
+    given = {"kind": kind, first_input(kind): declared(data, of_data)}
     parameters = parse_overrides(overrides)
     for key in given.keys() & parameters.keys():
         raise InputError(f"--set {key} repeats --prior or --data. Leave it out.")
     for key in {"groups", "sampling", "general", "device"} & parameters.keys():
         raise InputError(f"--set is for the prior's parameters. Use --{key}.")
-    source = [arguments] if "->" in arguments else arguments
-    options = {"groups": groups, "sampling": sampling, "general": general, "device": device}
+    source = [arguments] if "->" in arguments else declared(arguments, of_arguments)
+    options = {"sampling": sampling, "general": general, "device": device}
+    options["groups"] = declared(groups, of_groups)
     run_and_show("induction", {"arguments": source, "prior": given | parameters, **options}, out)

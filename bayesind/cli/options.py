@@ -1,7 +1,8 @@
 """The arguments and options that several commands share."""
 
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
@@ -16,3 +17,17 @@ Device = Annotated[
     str | None,
     Option(metavar="D", help="cpu, gpu, or one such as gpu:0. [default: the best that JAX finds]"),
 ]
+Declarations = Annotated[
+    list[str] | None,
+    Option(
+        "--declare",
+        metavar="KEY=VALUE",
+        help="Say what the data file holds: holds=distances, sheet=Data, separator=';', decimal=, "
+        "missing=[-99], header_rows=3, footer_rows=1, columns.OLD=NEW and more.",
+    ),
+]
+
+
+def declared(file: object, declarations: Mapping[str, Any]) -> Any:
+    """A file as a config gives it: its name alone, or with what is declared of it."""
+    return {**declarations, "file": file} if declarations else file

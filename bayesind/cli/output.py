@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, BinaryIO, NoReturn
 
 from bayesind.compute.devices import in_cluster
 from bayesind.errors import InputError
+from bayesind.tables.files import real_path, same_file
 
 if TYPE_CHECKING:
     from bayesind.runner.config.reading import Config
@@ -36,7 +37,7 @@ def run_and_show(model: str, settings: Mapping[str, Any], out: Path | None) -> N
         raise InputError("A sweep needs a run folder. Name one with --out DIR.")
     job = build_job(model, config.settings)
     if out is not None:
-        _check_table_file(out.expanduser(), job)
+        _check_table_file(out, job)
     outcome = run_job(job)
     main = next(iter(outcome.tables.values()))
     if out is not None:
@@ -91,7 +92,7 @@ def exit_with(status: int) -> NoReturn:
 
 
 def _names_a_file(out: Path) -> bool:
-    return bool(FILE_SUFFIX.fullmatch(out.suffix)) and not out.expanduser().is_dir()
+    return bool(FILE_SUFFIX.fullmatch(out.suffix)) and not real_path(out).is_dir()
 
 
 def _check_table_file(out: Path, job: Job) -> None:
@@ -104,9 +105,9 @@ def _check_table_file(out: Path, job: Job) -> None:
         check_table_path(out)
     except InputError as error:
         raise InputError(f"{error} For a run folder, give a name without a suffix.") from None
-    if out.exists() and any(map(out.samefile, files_in(settings_of(job)))):
+    if any(same_file(out, file) for file in files_in(settings_of(job))):
         raise InputError(f"--out {out} is one of the inputs, and would be lost. Name another file.")
-    if not next(folder for folder in out.absolute().parents if folder.exists()).is_dir():
+    if not next(folder for folder in real_path(out).parents if folder.exists()).is_dir():
         raise InputError(f"Cannot write {out}: part of its path is a file. Name another file.")
 
 

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from bayesind.cli.options import Device, Out, Overrides
+from bayesind.cli.options import Declarations, Device, Out, Overrides, declared
 from bayesind.cli.output import run_and_show
 from bayesind.errors import InputError
 
@@ -20,7 +20,21 @@ def overhypothesis(
         Option("--observations", help="The file has a row per object and a column per dimension."),
     ] = False,
     group: Annotated[
-        str | None, Option(metavar="COLUMN", help="The column that names the groups.")
+        list[str] | None,
+        Option(metavar="COLUMN", help="The column that names the groups; may be repeated."),
+    ] = None,
+    values: Annotated[
+        list[str] | None,
+        Option(metavar="COLUMN", help="A column of observations to use; may be repeated."),
+    ] = None,
+    count: Annotated[
+        str | None, Option(metavar="COLUMN", help="How many objects each observation stands for.")
+    ] = None,
+    successes: Annotated[
+        list[str] | None, Option(metavar="COLUMN", help="Each group's successes, with --trials.")
+    ] = None,
+    trials: Annotated[
+        str | None, Option(metavar="COLUMN", help="Each group's number of trials.")
     ] = None,
     kinds: Annotated[bool, Option("--kinds", help="Also learn which groups are alike.")] = False,
     method: Annotated[
@@ -31,6 +45,7 @@ def overhypothesis(
         float | None, Option(help="The rate of alpha's exponential prior.  [default: 1]")
     ] = None,
     seed: Annotated[int | None, Option(help="The samplers' seed.  [default: 0]")] = None,
+    declarations: Declarations = None,
     overrides: Overrides = None,
     device: Device = None,
     out: Out = None,
@@ -38,13 +53,19 @@ def overhypothesis(
     """Learn overhypotheses, or ontological kinds, from counts."""
     from bayesind.runner.config.reading import parse_overrides
 
-    by_dimension = {path.stem: path for path in counts}
+    by_dimension = {
+        path.stem: declared(path, parse_overrides(declarations, "--declare")) for path in counts
+    }
+    observations = observations or bool(count or values)
     if observations and len(counts) > 1:
         raise InputError("--observations takes one file. Give it a column for each dimension.")
     if len(by_dimension) < len(counts):
         raise InputError("Dimensions are named after their files. Give each file its own name.")
-    files = by_dimension if len(counts) > 1 else counts[0]
-    settings = {"observations" if observations else "counts": files, "group": group}
+    files = by_dimension if len(counts) > 1 else by_dimension[counts[0].stem]
+    settings = {"observations" if observations else "counts": files, "group": group or None}
+    columns = {"values": values or None, "count": count, "successes": successes or None}
     options = {"kinds": kinds or None, "method": method, "rate": rate, "seed": seed}
-    given = parse_overrides(overrides, device=device, **settings, **options)
+    given = parse_overrides(
+        overrides, device=device, trials=trials, **settings, **columns, **options
+    )
     run_and_show("overhypothesis", given, out)

@@ -17,7 +17,7 @@ import numpy as np
 from bayesind.errors import ClusterError, InputError, check_choice, check_integer
 
 LAUNCHERS = ("slurm", "ompi", "mpi4py")
-HEARTBEAT_SECONDS = 30
+HEARTBEAT_SECONDS, JOIN_SECONDS = 30, 300
 
 
 def join_cluster(
@@ -45,18 +45,23 @@ def join_cluster(
     if process is not None:
         process = check_integer("process", process, 0, (processes or math.inf) - 1)
     if coordinator is not None:
-        _check_address(coordinator, listen=process == 0 and not jax.distributed.is_initialized())
-    # JAX's preemption service catches SIGTERM, so `kill` and `scancel` would not end the process.
-    jax.config.update("jax_enable_preemption_service", False)
+        _host_and_port(coordinator)
     try:
+        if not jax.distributed.is_initialized():
+            _check_port(coordinator, processes, process, launcher)
+        # The preemption service catches SIGTERM, so `kill` and `scancel` would not end the process.
+        jax.config.update("jax_enable_preemption_service", False)
         jax.distributed.initialize(
             coordinator,
             processes,
             process,
             cluster_detection_method=launcher or "deactivate",
+            initialization_timeout=JOIN_SECONDS,
             coordinator_bind_address=coordinator,
             heartbeat_timeout_seconds=HEARTBEAT_SECONDS,
         )
+    except InputError:
+        raise
     except (RuntimeError, ValueError, KeyError, ImportError) as error:
         raise InputError(
             f"Cannot join the cluster ({error}). Join once, before any other use of JAX, "
@@ -132,23 +137,39 @@ def communicating() -> Iterator[None]:
         os.close(stdout)
 
 
-def _check_address(coordinator: str, listen: bool) -> None:
-    """Check the address and, if this process is to `listen` there, that the port is free.
-
-    JAX crashes if it cannot listen, and silently shares a port that another cluster is using.
-    """
+def _host_and_port(coordinator: str) -> tuple[str, int]:
     parts = re.fullmatch(r"\[?(.+?)\]?:([0-9]{1,5})", str(coordinator))
     if not parts or not 0 < int(parts[2]) < 2**16:
         raise InputError(f"coordinator must be host:port, such as node1:4000, not {coordinator!r}.")
-    if not listen:
+    return parts[1], int(parts[2])
+
+
+def _check_port(
+    coordinator: str | None, processes: int | None, process: int | None, launcher: str | None
+) -> None:
+    """If this is process 0, check that it can listen on the coordinator's port.
+
+    JAX crashes if it cannot listen, and silently shares a port that another cluster is using.
+    """
+    address = coordinator
+    if launcher is not None:
+        # JAX has no public way to ask what a launcher says before joining.
+        from jax._src.clusters import ClusterEnv
+
+        address, _, process, _ = ClusterEnv.auto_detect_unset_distributed_params(
+            coordinator, processes, process, None, launcher, JOIN_SECONDS
+        )
+    if process != 0 or address is None:
         return
+    host, port = _host_and_port(address)
     try:
-        with socket.socket(socket.AF_INET6 if ":" in parts[1] else socket.AF_INET) as probe:
+        with socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET) as probe:
             probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-            probe.bind((parts[1], int(parts[2])))
+            # An address that the launcher chose is listened to on every interface.
+            probe.bind((host if coordinator else "", port))
     except (OSError, TypeError) as error:
         raise InputError(
-            f"Process 0 cannot listen on {coordinator} ({error}). Name its host and a free port."
+            f"Process 0 cannot listen on {address} ({error}). Name its host and a free port."
         ) from None
 
 

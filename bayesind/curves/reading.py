@@ -1,26 +1,27 @@
 """Reading the points (x, y) from two columns of a file."""
 
 from collections.abc import Hashable
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from bayesind.curves.inputs import check_digits
 from bayesind.errors import InputError, listing
-from bayesind.tables import Table, open_table
+from bayesind.tables import Table, TableSource, ambiguity, open_table
 
 
-def read_points(data: Path, x: str | None, y: str | None) -> tuple[pd.DataFrame, int, list[str]]:
+def read_points(
+    data: TableSource, x: str | None, y: str | None
+) -> tuple[pd.DataFrame, int, list[str]]:
     """The rows that have both x and y, the number of rows left out, and notes for the user."""
     table = open_table(data, "data")
     columns, notes = _columns(table, {"x": x, "y": y})
     values = table.numbers(columns, missing=True)
     table.require(~np.isinf(values), "Give a finite number, or empty the cell.", columns)
     missing = np.isnan(values).any(axis=1)
-    if len(values) and not missing[-1]:
-        for column in table.cells.columns.drop(columns):
-            table.refuse_footer(table.cells[column])
+    ambiguity.check_footer(table.only(*columns), values)
+    for column, numbers in zip(columns, values.T, strict=True):
+        ambiguity.check_codes(table.only(column), numbers[:, None])
     for column, numbers in zip(columns, values[~missing].T, strict=True):
         large = len(numbers) and np.abs(numbers).max() > 2**53
         if large and (text := table.text(column)[~missing]).str.fullmatch("-?[0-9]+").all():

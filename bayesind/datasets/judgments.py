@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from bayesind.datasets.sources import fetch
-from bayesind.tables import open_table, read_table
+from bayesind.tables import read_table
 from bayesind.tables.files import read_text
 
 
@@ -48,7 +48,7 @@ def osherson1990() -> Judgments:
             conclusion = named[count] if kind == "specific" else "all mammals"
             rows.append(("mammals", kind, count, "; ".join(named[:count]), conclusion, rating))
     similarity = pd.DataFrame(np.eye(len(names)), names.tolist(), names.tolist())
-    for first, second, value in open_table(pairs, "similarity", header=False).frame().to_numpy():
+    for first, second, value in read_table(pairs, header_rows=0).to_numpy():
         similarity.loc[first, second] = similarity.loc[second, first] = float(value)
     columns = ["domain", "type", "premise_count", "premises", "conclusion", "rating"]
     ratings = pd.DataFrame(rows, columns=columns)

@@ -4,9 +4,10 @@ With P the premises and c the conclusion, each scores s(P, c). A group or a conj
 conclusion scores the mean over its members. Listing a function in `__all__` makes it a `kind`.
 """
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Float, Int
@@ -15,41 +16,41 @@ from bayesind.compute.sizes import CALL, batches
 from bayesind.errors import InputError, listing
 from bayesind.induction import sets
 from bayesind.induction.arguments.parsing import Arguments
-from bayesind.induction.arguments.vocabulary import Form, Vocabulary
+from bayesind.induction.arguments.vocabulary import Form, Members, Vocabulary
 from bayesind.induction.knowledge.features import read_features
 from bayesind.induction.knowledge.similarity import SimilaritySource, read_similarity
-from bayesind.induction.parameters import Probability, constructor, is_traced
+from bayesind.induction.parameters import Share, constructor, is_traced
 from bayesind.induction.sets import Sets
 from bayesind.numerics.arrays import AnyArray
 from bayesind.tables import TableSource, fold
 
 __all__ = ["feature_overlap", "max_similarity", "similarity_coverage", "sum_similarity"]
 
-Members = Mapping[str, tuple[str, ...]]
 # Scores pairs of some premises and one category, all given by their positions in `categories`.
 Score = Callable[[Int[np.ndarray, "pair premise"], Int[np.ndarray, " pair"]], np.ndarray]
 
 
+@jax.tree_util.register_dataclass
 @dataclass(frozen=True, eq=False, repr=False)
 class Baseline:
     """A weighted sum of mean scores: over the conclusion and, for coverage, over a wider group."""
 
-    categories: tuple[str, ...]
-    score: Score
+    categories: tuple[str, ...] = field(metadata={"static": True})
+    score: Score = field(metadata={"static": True})
     weights: Float[AnyArray, " term"]
-    entries: int = 1
+    entries: int = field(default=1, metadata={"static": True})
     """The working memory of `score`, for each premise of a pair."""
 
     @property
     def n(self) -> int:
         return len(self.categories)
 
-    def terms(self, arguments: Arguments, groups: Members) -> Float[np.ndarray, "argument term"]:
+    def terms(self, arguments: Arguments) -> Float[np.ndarray, "argument term"]:
         """The mean scores that `weights` combines: similarity, and coverage if it has a weight."""
         premises = arguments.premises.has
         targets = [arguments.conclusions.has[arguments.conclusion]]
         if len(self.weights) > 1:
-            targets.append(self._smallest_groups(premises | targets[0], groups))
+            targets.append(self._smallest_groups(premises | targets[0], arguments.groups))
         return np.column_stack([self._mean_scores(premises, target) for target in targets])
 
     def check(self, arguments: Arguments, theta: float, place: Callable[[int], str]) -> None:
@@ -130,7 +131,7 @@ def sum_similarity(similarity: SimilaritySource) -> Baseline:
 
 
 @constructor
-def similarity_coverage(similarity: SimilaritySource, alpha: Probability = 0.5) -> Baseline:
+def similarity_coverage(similarity: SimilaritySource, alpha: Share = 0.5) -> Baseline:
     """A baseline: alpha max-similarity + (1 - alpha) coverage (Osherson et al. 1990).
 
     Coverage is max-similarity averaged over the smallest of the `groups` that holds the premises

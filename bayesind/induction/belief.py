@@ -11,11 +11,21 @@ from bayesind.compute.devices import on_device, using
 from bayesind.compute.precision import in_float64
 from bayesind.errors import InputError, check_integer
 from bayesind.induction import sets
-from bayesind.induction.arguments.parsing import parse_premises
-from bayesind.induction.arguments.vocabulary import Groups, Vocabulary, read_groups
+from bayesind.induction.arguments.parsing import Arguments, parse_premises, with_unknown_names
+from bayesind.induction.arguments.vocabulary import (
+    Form,
+    Groups,
+    UnknownNameError,
+    Vocabulary,
+    read_groups,
+)
+from bayesind.induction.estimation import estimate_mass, estimate_strength, ratio
 from bayesind.induction.queries import Queries
+from bayesind.induction.ranking import candidates
 from bayesind.induction.sampling import Sampling, theta_of
-from bayesind.induction.spaces.listing import Listing, log_likelihood
+from bayesind.induction.sets import Sets
+from bayesind.induction.spaces.listing import MOST_LISTED, Listing, list_all, log_likelihood
+from bayesind.induction.spaces.sampled import log_mean, relative_error
 from bayesind.induction.spaces.space import Space
 
 MOST_TOP = 1_000_000
@@ -29,6 +39,9 @@ class Belief:
     """P(the category has the property | premises)."""
     log_evidence: float
     """log P(premises)."""
+    standard_error: pd.Series
+    """Of each of `categories`: 0 unless the prior is sampled. Both are NaN where unresolved."""
+    log_evidence_error: float
     _prior: Space
     _premises: Queries
     _theta: float
@@ -36,14 +49,29 @@ class Belief:
 
     @in_float64
     def top(self, k: int = 10) -> pd.DataFrame:
-        """The k most probable hypotheses, in the form of `table`; fewer if no more are possible."""
+        """The k most probable hypotheses, in the form of `table`; fewer if no more are possible.
+
+        Under a sampled prior, a row is "unresolved" if a hypothesis that was not drawn may beat it.
+        """
         k = check_integer("k", k, 1, MOST_TOP)
         with using(self._device):
-            return self._frame(self._prior.top(k, self._premises, self._theta))
+            if self._prior.is_exact:
+                return self._frame(self._prior.top(k, self._premises, self._theta))
+            hypotheses, rival = candidates(self._prior, k, self._premises, self._theta)
+            frame = self._estimated(hypotheses).query("likelihood > 0")
+        if frame["posterior"].hasnans:  # such a candidate may have all that the others leave
+            rival = max(rival, 1 - frame["posterior"].sum())
+        frame = frame.sort_values("posterior", ascending=False, kind="stable")[:k]
+        frame.loc[frame["posterior"] < rival, "status"] = "unresolved"
+        return frame.set_axis(pd.RangeIndex(1, len(frame) + 1))
 
     @in_float64
     def table(self) -> pd.DataFrame:
         """Heit's table: each `hypothesis`, with its `prior`, `likelihood` and `posterior`."""
+        if not self._prior.is_exact and 2**self._prior.n <= MOST_LISTED:
+            return self._estimated(
+                sets.pack(list_all(np.zeros(2**self._prior.n), self._prior.n)[0])
+            )
         listing = self._prior.listing()
         if listing is None:
             raise InputError("This prior has too many hypotheses to list. Use top(k).")
@@ -59,7 +87,19 @@ class Belief:
         try:
             return self.table()
         except InputError:
-            return self.categories.to_frame()
+            shown = pd.concat([self.categories, self.standard_error], axis=1)
+            return shown.iloc[:, :1] if self._prior.is_exact else shown
+
+    def _estimated(self, hypotheses: Sets) -> pd.DataFrame:
+        """`_frame` under a sampled prior, with each posterior's `standard_error` and a `status`."""
+        members = sets.unpack(hypotheses, self._prior.n)
+        log_priors = estimate_mass(self._prior, Queries.of(hypotheses, sets.pack(~members)), 0.0)
+        frame = self._frame(Listing(members, ratio(log_priors, np.zeros_like(log_priors))[0]))
+        likelihood = log_likelihood(hypotheses, self._prior.n, self._premises, self._theta)[:, None]
+        joint = np.where(likelihood == -np.inf, -np.inf, log_priors + likelihood)
+        values, errors = ratio(joint, estimate_mass(self._prior, self._premises, self._theta))
+        status = np.where(np.isnan(values), "unresolved", "ok")
+        return frame.assign(posterior=np.exp(values), standard_error=errors, status=status)
 
     def _frame(self, listing: Listing) -> pd.DataFrame:
         """The rows of Heit's table for these hypotheses."""
@@ -93,17 +133,39 @@ def posterior(
     theta = theta_of(sampling)
     text = premises if isinstance(premises, str) else "; ".join(map(str, premises))
     vocabulary = Vocabulary(prior.categories, read_groups(groups))
-    query = parse_premises(pa.array([text]), vocabulary, lambda _: "premises").as_sampled(theta)
-    log_evidence = float(prior.quick_log_mass(query, theta)[0])
-    if log_evidence == -np.inf and prior.draw_weight and not query.contradictory()[0]:
-        raise InputError(f"No sample met the premises {text[:80]!r}. Raise the prior's `samples`.")
-    if log_evidence == -np.inf:
+    try:
+        query = parse_premises(pa.array([text]), vocabulary, lambda _: "premises").as_sampled(theta)
+    except UnknownNameError as error:
+        raise with_unknown_names(error, vocabulary, pa.array([text])) from None
+    log_masses = estimate_mass(prior, query, theta)
+    evidence = float(log_masses[0, 0] if prior.is_exact else log_mean(log_masses)[0])
+    if np.isnan(evidence):
+        raise InputError(
+            f"The premises {text[:80]!r} are unresolved: too few of the prior's draws bear on "
+            "them. Raise its `samples`."
+        )
+    if evidence == -np.inf:
         raise InputError(
             f"The premises {text[:80]!r} have probability 0 under this prior, so they have no "
             "posterior. Drop a premise, or use a prior that allows them."
         )
-    marginals = np.minimum(prior.quick_marginals(query, theta)[0], 1.0)
+    evidence_error = 0.0 if prior.is_exact else float(relative_error(log_masses)[0])
+    marginals, errors = _marginals(prior, query, theta)
     names = pd.Index(prior.categories, name="category")
+    probability = pd.Series(marginals, names, name="probability")
+    standard_error = pd.Series(errors, names, name="standard_error")
     return Belief(
-        pd.Series(marginals, names, name="probability"), log_evidence, prior, query, theta, device
+        probability, evidence, standard_error, evidence_error, prior, query, theta, device
     )
+
+
+def _marginals(prior: Space, query: Queries, theta: float) -> tuple[np.ndarray, np.ndarray]:
+    """Each category's probability given one query, and its standard error."""
+    if prior.is_exact:
+        return np.minimum(prior.quick_marginals(query, theta)[0], 1.0), np.zeros(prior.n)
+    each = sets.singletons(np.arange(prior.n), prior.n)
+    conclusions, forms = Queries.of(each, np.zeros_like(each)), np.full(prior.n, Form.PLAIN)
+    premises = query[np.zeros(prior.n, int)]
+    arguments = Arguments(prior.categories, premises, conclusions, forms, np.arange(prior.n))
+    log_values, errors = estimate_strength(prior, arguments, theta, "all")
+    return np.exp(log_values), np.where(sets.unpack(query.has, prior.n)[0], 0.0, errors)

@@ -16,12 +16,11 @@ from bayesind.errors import InputError, check_choice
 from bayesind.induction import sets
 from bayesind.induction.arguments.parsing import Arguments, parse
 from bayesind.induction.arguments.text import ArgumentSource, ArgumentText, read_arguments
-from bayesind.induction.arguments.vocabulary import Groups, Vocabulary, read_groups
+from bayesind.induction.arguments.vocabulary import Groups, Members, Vocabulary, read_groups
 from bayesind.induction.assignment import Scorer, rows_by_prior
-from bayesind.induction.baselines import Baseline, Members
-from bayesind.induction.routes import quick_log_strength
+from bayesind.induction.baselines import Baseline
+from bayesind.induction.estimation import estimate_strength
 from bayesind.induction.sampling import Sampling, theta_of
-from bayesind.induction.sampling_error import standard_error
 from bayesind.induction.strength import GENERAL
 from bayesind.tables import fold
 
@@ -60,8 +59,9 @@ def evaluate(
     Returns:
         The input's rows and columns, with `strength`, `log_strength`, `baseline` (the conclusion's
         probability with no premise) and `status`: "ok", or "impossible" for premises of
-        probability zero, whose strength is NaN. A sampled prior adds `standard_error`, and the
-        status "unresolved" where no sample met the premises. A baseline gives `strength` alone.
+        probability zero, whose strength is NaN. A sampled prior adds `standard_error` and
+        `baseline_error`, and the status "unresolved" where too few of its draws bear on the
+        argument. A baseline gives `strength` alone.
     """
     theta = theta_of(sampling)
     check_choice("general", general, GENERAL)
@@ -79,7 +79,7 @@ def evaluate(
 def _prior_columns(
     parts: Parts, given: ArgumentText | Arguments, members: Members, theta: float, general: str
 ) -> dict[str, Any]:
-    log_strength, baseline, errors = np.zeros((3, len(given)))
+    log_strength, errors, baseline, baseline_errors = np.empty((4, len(given)))
     status_if_nan = np.full(len(given), IMPOSSIBLE)
     for space, rows, arguments in _parsed(parts, given, members):
         # A conclusion's baseline is its strength with no premises, so it joins the same batch.
@@ -89,19 +89,18 @@ def _prior_columns(
             premises=arguments.premises.with_empty(count),
             conclusion=np.concatenate([arguments.conclusion, np.arange(count)]),
         )
-        values = quick_log_strength(space, with_baselines, theta, general)
-        log_strength[rows] = values[: len(arguments)]
-        baseline[rows] = np.exp(values[len(arguments) :])[arguments.conclusion]
-        if space.draw_weight:
-            strength = np.exp(log_strength[rows])
-            errors[rows] = standard_error(space, arguments, strength, theta, general)
-            status_if_nan[rows] = np.where(
-                arguments.premises.contradictory(), IMPOSSIBLE, UNRESOLVED
-            )
+        values, error = estimate_strength(space, with_baselines, theta, general)
+        own, alone = slice(len(arguments)), len(arguments) + arguments.conclusion
+        log_strength[rows], errors[rows] = values[own], error[own]
+        baseline[rows], baseline_errors[rows] = np.exp(values[alone]), error[alone]
+        if not space.is_exact:
+            contradictory = arguments.premises.contradictory()
+            status_if_nan[rows] = np.where(contradictory, IMPOSSIBLE, UNRESOLVED)
     unanswered = np.isnan(log_strength)
     columns = {"strength": np.exp(log_strength), "log_strength": log_strength, "baseline": baseline}
-    if any(space.draw_weight for space, _ in parts):
+    if not all(space.is_exact for space, _ in parts):
         columns["standard_error"] = np.where(unanswered, np.nan, errors)
+        columns["baseline_error"] = baseline_errors
     return columns | {"status": _text(STATUSES.take(unanswered * status_if_nan))}
 
 
@@ -112,7 +111,7 @@ def _baseline_columns(
     for baseline, rows, arguments in _parsed(parts, given, members):
         place = given[rows].place if isinstance(given, ArgumentText) else "arguments[{}]".format
         baseline.check(arguments, theta, place)
-        strength[rows] = baseline.terms(arguments, members) @ np.asarray(baseline.weights)
+        strength[rows] = baseline.terms(arguments) @ np.asarray(baseline.weights)
     return {"strength": strength}
 
 
@@ -122,7 +121,8 @@ def _parsed(
     """Each prior with some of its rows, and their arguments as sets of its own categories."""
     for scorer, rows in parts:
         if isinstance(given, Arguments):
-            yield scorer, slice(None), given.over(scorer.categories)
+            arguments = given.over(scorer.categories)
+            yield scorer, slice(None), replace(arguments, groups=members or given.groups)
         elif len(rows):
             vocabulary = Vocabulary(scorer.categories, members)
             for batch in sizes.batches(len(rows), sets.word_count(scorer.n), sizes.MEMORY):
@@ -140,7 +140,7 @@ def _beside_input(given: ArgumentText | Arguments, results: dict[str, Any]) -> p
     taken = {fold(name) for name in [*frame.columns, *results]}
     renamed = {}
     for column in frame:
-        if fold(column) in results:
+        if fold(column) in map(fold, results):
             renamed[column] = str(column)
             while fold(renamed[column]) in taken:
                 renamed[column] += "_input"

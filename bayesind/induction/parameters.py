@@ -7,7 +7,7 @@ import functools
 import inspect
 import math
 from collections.abc import Callable, Mapping, Sequence
-from typing import Annotated, Any, NamedTuple, ParamSpec, TypeVar
+from typing import Annotated, Any, NamedTuple, ParamSpec, TypeVar, get_args
 
 import jax
 import jax.numpy as jnp
@@ -31,12 +31,16 @@ class Bounds(NamedTuple):
     low: float = -math.inf
     high: float = math.inf
     strict: bool = False
+    smooth: bool = False
+    """Whether the gradient is right at 0 and 1. It is not for a number whose log is taken."""
 
 
-Real = Annotated[float, Bounds()]
+Real = Annotated[float, Bounds(smooth=True)]
 Rate = Annotated[float, Bounds(0)]
 Probability = Annotated[float, Bounds(0, 1)]
 Noise = Annotated[float, Bounds(0, 0.5)]
+# The weight of one term of a plain sum.
+Share = Annotated[float, Bounds(0, 1, smooth=True)]
 # One number for each name: a list in the order of the names, or a mapping from them.
 Numbers = Sequence[float] | Mapping[str, float] | np.ndarray | jax.Array
 
@@ -55,19 +59,45 @@ def is_traced(name: str, value: Any) -> bool:
 def number(name: str, value: Any, bounds: Bounds) -> Scalar:
     """The parameter `name` as a float within its bounds, unless it is traced."""
     if is_traced(name, value):
-        return value
+        edges = [edge for edge in bounds[:2] if edge in (0, 1) and not bounds.smooth]
+        return _without_gradient_at(np.array(edges), value * 1.0) if edges else value
     if isinstance(value, np.ndarray | jax.Array) and value.ndim == 0:
         value = value.item()
-    return np.float64(check_number(name, value, *bounds))
+    return np.float64(check_number(name, value, *bounds[:3]))
+
+
+@functools.partial(jax.custom_jvp, nondiff_argnums=(0,))
+def _without_gradient_at(edges: np.ndarray, values: Any) -> Any:
+    """The values themselves, with a gradient of NaN for any that equals one of the `edges`.
+
+    A probability of 0 has the log -inf, which drops its terms from every sum. The derivative would
+    lack those terms too, and so would be plausible but wrong.
+    """
+    return values
+
+
+@_without_gradient_at.defjvp
+def _(edges: np.ndarray, primals: tuple[Any], tangents: tuple[Any]) -> tuple[Any, Any]:
+    return primals[0], tangents[0] * jnp.where(jnp.isin(primals[0], edges), jnp.nan, 1.0)
+
+
+def bounds_of(function: Callable[..., Any]) -> dict[str, Bounds]:
+    """The `Bounds` in the annotations of a constructor's parameters, optional ones included."""
+    return {
+        name: bounds
+        for name, annotation in function.__annotations__.items()
+        for member in (annotation, *get_args(annotation))
+        for bounds in getattr(member, "__metadata__", ())
+        if isinstance(bounds, Bounds)
+    }
 
 
 def checked_numbers(function: Callable[..., Any], given: Mapping[str, Any]) -> dict[str, Any]:
     """Those of a constructor's arguments whose annotation has `Bounds`, checked against them."""
     return {
         name: number(name, given[name], bounds)
-        for name, annotation in function.__annotations__.items()
-        for bounds in getattr(annotation, "__metadata__", ())
-        if name in given and isinstance(bounds, Bounds)
+        for name, bounds in bounds_of(function).items()
+        if given[name] is not None or type(None) not in get_args(function.__annotations__[name])
     }
 
 
@@ -108,12 +138,20 @@ def numbers(
     return array
 
 
-def log_weights_of(name: str, values: Any, names: Sequence[str]) -> Float[AnyArray, " name"]:
-    """The logs of weights that are not negative and not all zero."""
+class Weights(NamedTuple):
+    log_weights: Float[AnyArray, " name"]
+    vanished: Float[AnyArray, " name"] | None = None
+    """For `vanished_terms`, if the weights are traced."""
+
+
+def weights_of(name: str, values: Any, names: Sequence[str]) -> Weights:
+    """Weights that are not negative and not all zero."""
     weights = numbers(name, values, names, low=0)
-    if isinstance(weights, np.ndarray) and not weights.any():
+    if is_traced(name, weights):
+        return Weights(log(weights), jnp.where(weights == 0, weights, 0.0) / weights.sum())
+    if not weights.any():
         raise InputError(f"{name} is zero everywhere. Make at least one weight positive.")
-    return log(weights)
+    return Weights(log(weights))
 
 
 def log(values: Float[ArrayLike, "*shape"]) -> Float[Any, "*shape"]:

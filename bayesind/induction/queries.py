@@ -11,6 +11,7 @@ from bayesind.compute.sizes import padded
 from bayesind.induction import sets
 from bayesind.induction.sets import Sets
 from bayesind.numerics.arrays import AnyArray
+from bayesind.tables import fold
 
 
 @jax.tree_util.register_dataclass
@@ -60,6 +61,22 @@ class Queries:
         added = sets.pack(np.eye(n + 1, n, -1, bool))
         has = (self.has[:, None] | added[None]).reshape(-1, added.shape[1])
         return Queries(has, self.lacks.repeat(n + 1, 0), self.draws.repeat(n + 1), self.most_draws)
+
+    @classmethod
+    def first_members(cls, members: Sets, n: int) -> "Queries":
+        """For each member of one set: it has the property, and no earlier member does."""
+        each = sets.singletons(np.flatnonzero(sets.unpack(members, n)), n)
+        return cls.of(each, np.bitwise_or.accumulate(each) ^ each)
+
+    def over(self, old: tuple[str, ...], new: tuple[str, ...]) -> "Queries":
+        """These queries about the categories `old`, with their bits rearranged for `new`."""
+        if old == new:
+            return self
+        index = {fold(name): position for position, name in enumerate(new)}
+        moved = np.zeros((2, len(self), len(new)), bool)
+        for target, some in zip(moved, (self.has, self.lacks), strict=True):
+            target[:, [index[fold(name)] for name in old]] = sets.unpack(some, len(old))
+        return Queries(sets.pack(moved[0]), sets.pack(moved[1]), self.draws, self.most_draws)
 
     def as_sampled(self, theta: float) -> "Queries":
         """Without the draws if sampling is weak, since they then weigh all hypotheses alike."""

@@ -12,8 +12,9 @@ from bayesind.induction import sets
 from bayesind.induction.arguments.parsing import Arguments
 from bayesind.induction.arguments.vocabulary import Form
 from bayesind.induction.queries import Queries
+from bayesind.induction.sets import Sets
 from bayesind.induction.spaces.space import SMALLEST_MARGINAL, Space
-from bayesind.induction.strength import encode, term_counts
+from bayesind.induction.strength import as_queries, term_counts
 from bayesind.numerics.accuracy import Estimate, first_accurate
 
 # 1 - P(no member) magnifies the error of P(no member) by 1 / strength, so it serves from here up.
@@ -37,7 +38,8 @@ def quick_log_strength(
         values, words = np.empty(len(rows)), 2 * arguments.premises.has.shape[1]
         for batch in sizes.uneven_batches((counts[rows] + 1) * words, sizes.MEMORY):
             everything = len(rows[batch]) == len(arguments)
-            encoded = encode(arguments if everything else arguments[rows[batch]], theta, general)
+            some = arguments if everything else arguments[rows[batch]]
+            encoded = as_queries(some, theta, general)
             with np.errstate(invalid="ignore"):
                 values[batch] = encoded.log_strength(space.quick_log_mass(encoded.queries, theta))
         return Estimate(values)
@@ -51,18 +53,34 @@ def quick_log_strength(
 
 
 def _whole_groups(space: Space, arguments: Arguments, theta: float) -> Estimate:
-    """A share as the mean of the members' marginals, and `some` as 1 - P(no member has it)."""
+    """A share as the mean of the members' marginals, and `some` in one sum."""
     premises = arguments.premises.as_sampled(theta)
     members = arguments.conclusions.has[arguments.conclusion]
     some = arguments.forms[arguments.conclusion] == Form.SOME
-    strength = np.empty(len(arguments))
+    log_strength, accurate = np.empty(len(arguments)), np.ones(len(arguments), bool)
     if (rows := np.flatnonzero(~some)).size:
         marginals = space.quick_marginals(premises[rows], theta)
-        strength[rows] = np.mean(marginals, axis=1, where=sets.unpack(members[rows], space.n))
+        share = np.mean(marginals, axis=1, where=sets.unpack(members[rows], space.n))
+        log_strength[rows] = np.log(np.maximum(share, SMALLEST_MARGINAL))
+        accurate[rows] = ~(share < SMALLEST_MARGINAL)
     if (rows := np.flatnonzero(some)).size:
-        none = premises[rows] & Queries.of(np.zeros_like(members[rows]), members[rows])
-        given, without = np.split(space.quick_log_mass(premises[rows] + none, theta), 2)
-        with np.errstate(invalid="ignore"):
-            strength[rows] = -np.expm1(without - given)
-    too_small = strength < np.where(some, SMALLEST_COMPLEMENT, SMALLEST_MARGINAL)
-    return Estimate(np.log(np.where(too_small, 1.0, strength)), ~too_small)
+        log_strength[rows] = _log_some(space, premises[rows], members[rows], theta)
+    return Estimate(log_strength, accurate)
+
+
+def _log_some(
+    space: Space, premises: Queries, members: Sets, theta: float
+) -> Float[np.ndarray, " argument"]:
+    """log P(some member has it | premises): as 1 - P(none has it), or else with no subtraction."""
+    none = premises & Queries.of(np.zeros_like(members), members)
+    given, without = np.split(space.quick_log_mass(premises + none, theta), 2)
+
+    def complement(rows: Int[np.ndarray, " row"]) -> Estimate:
+        strength = -np.expm1(without[rows] - given[rows])
+        return Estimate(np.log(strength.clip(SMALLEST_COMPLEMENT)), strength >= SMALLEST_COMPLEMENT)
+
+    def direct(rows: Int[np.ndarray, " row"]) -> Estimate:
+        return Estimate(space.quick_log_some(premises[rows], members[rows], theta) - given[rows])
+
+    possible = np.flatnonzero(given > -np.inf)
+    return first_accurate([complement, direct], possible, np.full(len(given), np.nan))

@@ -6,8 +6,8 @@ Every conclusion is written as a sum of one or more conjunctions, its terms. The
 conjunction is a query, so the numerator is a sum of queries and never needs a subtraction.
 """
 
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -19,11 +19,12 @@ from bayesind.errors import InputError, check_choice
 from bayesind.induction import sets
 from bayesind.induction.arguments.parsing import Arguments
 from bayesind.induction.arguments.vocabulary import Form
+from bayesind.induction.baselines import Baseline
 from bayesind.induction.queries import Queries
 from bayesind.induction.sampling import Sampling, theta_of
 from bayesind.induction.spaces import Space
 from bayesind.numerics.arrays import AnyArray, Scalar
-from bayesind.numerics.logs import log_sum_runs
+from bayesind.numerics.logs import log_sum_runs, safe_log
 
 GENERAL = ("all", "share")
 
@@ -41,6 +42,9 @@ class Encoded:
     log_scale: Float[AnyArray, " argument"]
     """The log of what turns the sum of the terms into a mean, for a share; otherwise 0."""
     theta: Scalar
+    conclusions: tuple[Queries, Int[AnyArray, " argument"]] | None = None
+    """For a baseline: each argument's own conclusion, and its `Form`."""
+    groups: tuple[tuple[str, tuple[str, ...]], ...] = field(default=(), metadata={"static": True})
 
     def log_strength(self, log_mass: Float[AnyArray, " query"]) -> Float[AnyArray, " argument"]:
         """The arguments' log strengths, given the log masses of `queries`."""
@@ -61,7 +65,14 @@ def encode(arguments: Arguments, sampling: Sampling = "weak", general: str = "al
     """Prepare `Arguments` for `log_strength`. `sampling` and `general` are as in `evaluate`."""
     if not isinstance(arguments, Arguments):
         raise InputError("encode takes bi.Arguments.parse(prior.categories, arguments).")
-    theta, terms = theta_of(sampling), _terms(arguments, check_choice("general", general, GENERAL))
+    encoded = as_queries(arguments, theta_of(sampling), check_choice("general", general, GENERAL))
+    own = arguments.conclusions[arguments.conclusion], arguments.forms[arguments.conclusion]
+    return replace(encoded, conclusions=own, groups=tuple(arguments.groups.items()))
+
+
+def as_queries(arguments: Arguments, theta: float, general: str) -> Encoded:
+    """All of `encode` that a space needs."""
+    terms = _terms(arguments, general)
     argument, term = sets.expand(terms.counts, arguments.conclusion)
     premises = arguments.premises.as_sampled(theta)
     repeated = premises if len(argument) == len(premises) else premises[argument]
@@ -72,14 +83,16 @@ def encode(arguments: Arguments, sampling: Sampling = "weak", general: str = "al
 
 
 def log_strength(
-    space: Space, encoded: Encoded, theta: Scalar | None = None
+    space: Space | Baseline, encoded: Encoded, theta: Scalar | None = None
 ) -> Float[Array, " argument"]:
     """log P(conclusion | premises), for your own `jit`, `vmap` and `grad`; NaN if impossible.
 
     `encoded` comes from `encode`. Pass `theta` to vary the sampling assumption, with arguments that
-    were encoded for any sampling but weak.
+    were encoded for any sampling but weak. For a baseline it is the log of the score.
     """
     require_float64("log_strength")
+    if not isinstance(space, Space | Baseline):
+        raise InputError(f"prior must come from bayesind.priors, not be {type(space).__name__}.")
     if not isinstance(encoded, Encoded) or encoded.categories != space.categories:
         raise InputError(
             "log_strength needs arguments encoded over the prior's categories, in its order: "
@@ -87,8 +100,28 @@ def log_strength(
         )
     if theta is not None and not encoded.queries.most_draws:
         raise InputError("theta acts on draws. Encode positive premises with sampling='strong'.")
+    if isinstance(space, Baseline):
+        return safe_log(_baseline_terms(space, encoded) @ space.weights)
     theta = jnp.asarray(encoded.theta if theta is None else theta, np.float64)
     return jnp.asarray(encoded.log_strength(space.log_mass(encoded.queries, theta)))
+
+
+def _baseline_terms(baseline: Baseline, encoded: Encoded) -> Float[AnyArray, "argument term"]:
+    """A baseline's terms. NumPy works them out, so under `jit` the host is called back."""
+    count = len(encoded.log_scale)
+    unweighted = replace(baseline, weights=np.ones(len(baseline.weights)))
+
+    def terms(*traced: Any) -> np.ndarray:
+        queries, (conclusions, forms) = jax.tree.map(np.asarray, traced)
+        rows, groups = np.arange(count), dict(encoded.groups)
+        arguments = Arguments(encoded.categories, queries[rows], conclusions, forms, rows, groups)
+        unweighted.check(arguments, queries.most_draws, "arguments[{}]".format)
+        return unweighted.terms(arguments)
+
+    if isinstance(encoded.queries.has, np.ndarray):
+        return terms(encoded.queries, encoded.conclusions)
+    shape = jax.ShapeDtypeStruct((count, len(baseline.weights)), np.float64)
+    return jax.pure_callback(terms, shape, encoded.queries, encoded.conclusions)
 
 
 def term_counts(arguments: Arguments, general: str) -> Int[np.ndarray, " conclusion"]:
@@ -114,9 +147,9 @@ def _terms(arguments: Arguments, general: str) -> Terms:
     some, ends = arguments.forms == Form.SOME, np.cumsum(counts)
     terms = conclusions[np.repeat(np.arange(len(counts)), counts)]
     for group in np.flatnonzero(counts > 1):
-        each = sets.singletons(np.flatnonzero(sets.unpack(conclusions.has[[group]], n)), n)
+        each = Queries.first_members(conclusions.has[[group]], n)
         rows = slice(ends[group] - len(each), ends[group])
-        terms.has[rows] = each
+        terms.has[rows] = each.has
         if some[group]:
-            terms.lacks[rows] = np.bitwise_or.accumulate(each) ^ each
+            terms.lacks[rows] = each.lacks
     return Terms(terms, counts, np.where(some, 0.0, -np.log(counts)))

@@ -1,7 +1,7 @@
 """How every sampler checks itself: it runs longer until its chains agree, or raises an error.
 
-The checks are split R-hat and the effective sample size (ESS), with the thresholds of Vehtari et
-al. (2021) but without their rank normalisation. They cannot reveal a mode that no chain has found.
+The checks are the rank-normalised R-hat and effective sample size (ESS) of `diagnostics.py`, with
+the thresholds of Vehtari et al. (2021). They cannot reveal a mode that no chain has found.
 """
 
 from __future__ import annotations
@@ -74,25 +74,17 @@ def converge(run: Callable[[int], Round], remedy: str, rounds: int = 5) -> Conve
 
 
 def diagnose(latest: Round) -> pd.DataFrame:
-    """Each quantity's mean, Monte Carlo error, effective sample size and split R-hat."""
-    from numpyro.diagnostics import effective_sample_size, split_gelman_rubin
+    """Each quantity's mean, Monte Carlo error, effective sample size and R-hat."""
+    from bayesind.compute.batching import map_batches
+    from bayesind.inference.diagnostics import summarise
 
-    x = latest.quantities
-    spread, draws = x.std(axis=(0, 1)), x[..., 0].size
-    constant = np.ptp(x, axis=(0, 1)) == 0  # all chains agree, but the formulas give 0/0
-    with np.errstate(invalid="ignore", divide="ignore"):
-        parts = sizes.batches(x.shape[2], draws, sizes.CALL)
-        ess = np.concatenate([effective_sample_size(x[..., part]) for part in parts])
-        # Antithetic chains can drive the estimate to any size, or below zero; Stan caps it so.
-        most = draws * np.log10(draws)
-        ess = np.where(constant, draws, np.where((ess < 0) | (ess > most), most, ess))
-        columns = {
-            "mean": x.mean(axis=(0, 1)),
-            "mcse": spread / np.sqrt(ess),
-            "ess": ess,
-            "r_hat": np.where(constant, 1.0, split_gelman_rubin(x)),
-            "divergences": latest.divergences,
-        }
+    x = np.moveaxis(latest.quantities, 2, 0)
+    parts = map_batches(
+        lambda rows: summarise(x[rows].astype(float, order="C")), len(x), x[0].size, sizes.CACHE
+    )
+    mcse, ess, r_hat = np.hstack(list(parts))
+    columns = {"mean": x.mean(axis=(1, 2)), "mcse": mcse, "ess": ess, "r_hat": r_hat}
+    columns["divergences"] = latest.divergences
     return pd.DataFrame(columns, pd.Index(latest.names, name="quantity"))
 
 

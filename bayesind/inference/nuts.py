@@ -5,6 +5,7 @@ functions, so a model is compiled once for each shape of data.
 """
 
 import functools
+import threading
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -29,6 +30,9 @@ Sites = dict[str, Any]
 STEPS = 250
 # Target acceptance probabilities. After a run with a divergence, the chains take the next one.
 ACCEPTANCE = (0.8, 0.9, 0.97, 0.99, 0.997, 0.999)
+
+# NumPyro keeps its effect handlers on one global stack, so one thread at a time may trace a model.
+_tracing = threading.RLock()
 
 
 class Target(NamedTuple):
@@ -99,7 +103,8 @@ def _kernel(
     _, unravel = ravel_pytree(target.zeros(data))
 
     def potential(position: Float[Array, " coordinate"]) -> Array:
-        return target.potential(data, unravel(position))
+        with _tracing:
+            return target.potential(data, unravel(position))
 
     initialise, transition = hmc(potential, algo="NUTS")
     first = initialise(
@@ -121,7 +126,8 @@ def _kernel(
             energy, gradient = jax.value_and_grad(potential)(position)
             state = state._replace(z=position, potential_energy=energy, z_grad=gradient)
         state = transition(state._replace(rng_key=key))
-        return state, (target.record(data, unravel(state.z), record_key), state.diverging)
+        with _tracing:
+            return state, (target.record(data, unravel(state.z), record_key), state.diverging)
 
     return first, step
 

@@ -63,3 +63,20 @@ def log_sum_runs(
         return np.logaddexp.reduceat(x, np.searchsorted(run, np.arange(runs)))
     peak = finite_peak(jax.ops.segment_max(jax.lax.stop_gradient(x), run, runs), axis=())
     return safe_log(jax.ops.segment_sum(jnp.exp(x - peak[run]), run, runs)) + peak
+
+
+def vanished_terms(
+    vanished: Float[AnyArray, " term"] | None,
+    log_terms: Float[Array, "row term"],
+    log_mixture: Float[Array, " row"],
+) -> Float[Array, " row"]:
+    """The log of a mixture, with the derivative that its weights of exactly 0 should have.
+
+    Such a weight has the log -inf, which drops its term from the derivative as well as from the
+    sum. `vanished` is all zeros, but carries those weights' tangents as shares of the total.
+    """
+    if vanished is None:
+        return log_mixture
+    log_ratios = jax.lax.stop_gradient(log_terms - log_mixture[:, None])
+    ratios = jnp.where(jnp.isneginf(log_mixture)[:, None], 1.0, jnp.exp(jnp.fmin(log_ratios, 700)))
+    return log_mixture + (ratios - 1) @ vanished

@@ -18,7 +18,7 @@ import numpy as np
 from jaxtyping import Array, Bool, Float
 
 from bayesind.errors import InputError
-from bayesind.induction.baselines import Members
+from bayesind.induction.arguments.vocabulary import Members
 from bayesind.inference.optimisation import Objective, Vector, minimise
 from bayesind.ratings import link
 from bayesind.ratings.coordinates import Coordinates

@@ -19,13 +19,13 @@ from jaxtyping import Array, Float, Int
 from bayesind.compute import sizes
 from bayesind.errors import InputError, listing
 from bayesind.induction.arguments.parsing import parse
-from bayesind.induction.arguments.vocabulary import Form, Vocabulary
+from bayesind.induction.arguments.vocabulary import Form, Members, Vocabulary
 from bayesind.induction.assignment import rows_by_prior
-from bayesind.induction.baselines import Baseline, Members
+from bayesind.induction.baselines import Baseline
+from bayesind.induction.estimation import estimate_strength
 from bayesind.induction.queries import Queries
-from bayesind.induction.routes import quick_log_strength
 from bayesind.induction.spaces import Space
-from bayesind.induction.strength import GENERAL, Encoded, encode
+from bayesind.induction.strength import GENERAL, Encoded, as_queries
 from bayesind.numerics.arrays import AnyArray, Scalar
 from bayesind.ratings.link import Strengths
 from bayesind.ratings.model import Built, RatingModel
@@ -121,15 +121,15 @@ class Predictor:
             scorer = scorers[index]
             if index not in spaces:
                 scorer.check(arguments, theta, texts[index].place)
-                self.inputs[index] = BaselineTerms(scorer.terms(arguments, groups))
+                self.inputs[index] = BaselineTerms(scorer.terms(arguments))
             elif start:
-                encodings = [encode(arguments, theta, g) for g in self.readings]
+                encodings = [as_queries(arguments, theta, g) for g in self.readings]
                 self.inputs[index] = Recomputed.of(encodings)
             else:
-                each = [quick_log_strength(scorer, arguments, theta, g) for g in self.readings]
+                each = [estimate_strength(scorer, arguments, theta, g)[0] for g in self.readings]
                 self.inputs[index] = Precomputed(np.stack(each))
         self._fixed = None if start else prior
-        self._sampled = {i: parsed[i] for i in spaces if start and scorers[i].draw_weight}
+        self._sampled = {i: parsed[i] for i in spaces if start and not scorers[i].is_exact}
 
     def untraced_inputs(self, parameters: dict[str, Any], reading: int) -> dict[int, Precomputed]:
         """Accurate inputs for the priors that are estimated by sampling, computed outside `jit`.
@@ -147,7 +147,7 @@ class Predictor:
             ) from None
         inputs = {}
         for index, arguments in self._sampled.items():
-            logs = quick_log_strength(scorers[index], arguments, theta, self.readings[reading])
+            logs, _ = estimate_strength(scorers[index], arguments, theta, self.readings[reading])
             inputs[index] = Precomputed(logs[None].repeat(len(self.readings), 0))
         return inputs
 

@@ -13,7 +13,7 @@ from jaxtyping import Float, Int
 from bayesind.errors import InputError
 from bayesind.induction.arguments.text import ArgumentText, read_arguments
 from bayesind.induction.arguments.vocabulary import MAYBE_NA
-from bayesind.tables import Table, TableSource, check_distinct, fold, open_table
+from bayesind.tables import Table, TableSource, ambiguity, check_distinct, fold, open_table
 
 Columns = str | Sequence[str] | None
 
@@ -64,6 +64,7 @@ def read_ratings(
     column, by_columns = table.column(rating), [table.column(name) for name in _listed(by)]
     values = table.numbers([column], missing=True)[:, 0]
     table.require(~(np.abs(values[:, None]) > 1e50), "Use a finite rating, under 1e50.", [column])
+    ambiguity.check_codes(table.only(column), values[:, None])
     rated, notes = ~np.isnan(values), []
     if not rated.any():
         raise InputError(f"{table.source} has no rating. Fill in its column {str(column)!r}.")

@@ -11,13 +11,13 @@ from bayesind.progress import progress
 from bayesind.runner import team
 from bayesind.runner.config.reading import read_config
 from bayesind.runner.config.sweep import Cell, Plan, plan_cells, where
-from bayesind.runner.results import is_current, write_results
+from bayesind.runner.results import check_inputs_survive, is_current, write_results
 from bayesind.runner.reuse import reusing
 from bayesind.runner.run import Run, load_run
 from bayesind.runner.store.cells import is_whole, write_cell
 from bayesind.runner.store.folder import RunFolder, check_format
 from bayesind.runner.store.record import environment, now
-from bayesind.tables.files import FilePath
+from bayesind.tables.files import FilePath, real_path
 
 
 @dataclass(frozen=True)
@@ -75,13 +75,16 @@ def _execute(
     path, model = plan.config.path, plan.config.study.model
     # A config given as a mapping has no file name, so its folder is named by its hash.
     name = path.stem if path else f"{model}-{plan.identity[:8]}"
-    folder = RunFolder(Path("runs", name) if out is None else Path(out).expanduser())
+    place = Path("runs", name) if out is None else Path(out).expanduser()
+    # `new/../data` does not exist until `new` does, and so would pass for a new folder.
+    folder = RunFolder(real_path(place) if ".." in place.parts else place)
     attempt = {"identity": plan.identity, "model": model, "config": str(path and path.resolve())}
     folder.check_usable()
     if folder.exists:
         with folder.locked():
             _check_same_study(folder, attempt, chosen=out is not None)
-            folder.check_untouched(plan.inputs)
+            folder.check_untouched()
+            check_inputs_survive(plan, folder)
             folder.begin(attempt)
             if is_current(plan, folder, figures):
                 return Progress(folder, len(plan.cells), 0, 0)

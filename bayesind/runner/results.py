@@ -3,6 +3,7 @@
 import hashlib
 import json
 import re
+import tomllib
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -22,6 +23,7 @@ from bayesind.runner.store.cells import encode_table, read_cell, read_draws, sta
 from bayesind.runner.store.folder import FORMAT, MANIFEST, RunFolder
 from bayesind.runner.store.record import provenance, resolved_config
 from bayesind.tables import write_table
+from bayesind.tables.files import read_text, real_path
 
 
 def is_current(plan: Plan, folder: RunFolder, figures: bool) -> bool:
@@ -33,6 +35,24 @@ def is_current(plan: Plan, folder: RunFolder, figures: bool) -> bool:
         and folder.is_complete()
         and (folder.path / "config.toml").read_bytes() == resolved_config(plan).encode()
     )
+
+
+def check_inputs_survive(plan: Plan, folder: RunFolder) -> None:
+    """Refuse a run whose results would replace a file that it reads, its own config included."""
+    copies = {file.copy: file.sha256 for file in plan.inputs.values()}
+    lost = [
+        path
+        for path, file in plan.inputs.items()
+        for name in folder.names_of(path)
+        if not name.startswith("inputs/") or copies.get(name, file.sha256) != file.sha256
+    ]
+    if plan.config.path and (names := folder.names_of(plan.config.path)):
+        unchanged = tomllib.loads(resolved_config(plan)) == tomllib.loads(
+            read_text(plan.config.path)
+        )
+        lost += [] if names == ["config.toml"] and unchanged else [plan.config.path]
+    if lost:
+        raise InputError(f"{lost[0]} is an input, and would be replaced. Name another folder.")
 
 
 def write_results(plan: Plan, folder: RunFolder, figures: bool, started: str) -> None:
@@ -50,7 +70,10 @@ def write_results(plan: Plan, folder: RunFolder, figures: bool, started: str) ->
     except InputError as error:
         raise InputError(f"{where(plan.config)}{error}") from None
     config = resolved_config(plan)
-    with folder.publishing() as staging:
+    # A run that reads from its own folder may hold the only copy of an input there.
+    reading = [*plan.inputs, *filter(None, [plan.config.path])]
+    keep_inputs = any(real_path(path).is_relative_to(real_path(folder.path)) for path in reading)
+    with folder.publishing(keep_inputs) as staging:
         (staging / "config.toml").write_bytes(config.encode())
         for file in plan.inputs.values():
             file.copy_into(staging)

@@ -16,7 +16,7 @@ import pandas as pd
 from bayesind.errors import InputError, check_integer
 from bayesind.runner.report.claims import claims_table
 from bayesind.runner.report.excerpts import as_text, plain
-from bayesind.runner.store.cells import decode_table, to_frame
+from bayesind.runner.store.cells import POSTERIOR, decode_table, to_frame
 from bayesind.runner.store.folder import MANIFEST, RunFolder, check_format
 from bayesind.tables.files import FilePath, read_bytes
 
@@ -67,7 +67,11 @@ class Run:
         if str(cell) not in self.manifest["draws"]:
             raise InputError(f"Cell {cell} of {self.path} has no draws. Use a sampling method.")
         self._check_still_there()
-        return xr.load_dataset(self.path / self.manifest["draws"][str(cell)], engine="h5netcdf")
+        with xr.open_datatree(
+            self.path / self.manifest["draws"][str(cell)], engine="h5netcdf"
+        ) as file:
+            # Version 0.1.0 stored the draws at the file's root.
+            return file.children.get(POSTERIOR, file).to_dataset().load()
 
     def __repr__(self) -> str:
         return summary(self.manifest)

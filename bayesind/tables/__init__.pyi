@@ -1,4 +1,8 @@
+from . import ambiguity as ambiguity
+from .declaration import Declared as Declared
+from .declaration import declare as declare
 from .reading import TableSource as TableSource
+from .reading import is_table as is_table
 from .reading import open_table as open_table
 from .reading import read_table as read_table
 from .table import Table as Table

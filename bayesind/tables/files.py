@@ -41,10 +41,23 @@ def read_text(path: FilePath) -> str:
     return str(decoded)
 
 
+def real_path(path: FilePath) -> Path:
+    """Where a path leads, through links and `..`, even after a folder that does not exist."""
+    return Path(os.path.realpath(Path(path).expanduser()))
+
+
+def same_file(one: FilePath, other: FilePath) -> bool:
+    """Whether two paths lead to one existing file, however they are spelled."""
+    try:
+        return real_path(one).samefile(real_path(other))
+    except OSError:
+        return False
+
+
 @contextmanager
 def replacing(path: FilePath) -> Iterator[Path]:
     """Give a scratch path that becomes `path` on success, so a failure leaves the old file."""
-    target = Path(path).expanduser().resolve()
+    target = real_path(path)
     scratch = target.with_name(f".{uuid.uuid4().hex}.partial{target.suffix}")
     try:
         target.parent.mkdir(parents=True, exist_ok=True)

@@ -1,74 +1,123 @@
-"""From a file, as people save it, to a `Table`."""
+"""From a DataFrame, or a file as people save it, to a `Table`."""
 
-import csv
 import io
 import itertools
 import os
-import re
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias, TypeGuard
 
 import pandas as pd
 
 from bayesind.errors import InputError
-from bayesind.tables.files import FilePath, read_bytes, read_text
-from bayesind.tables.table import NUMBER, Table, check_distinct
-from bayesind.tables.writing import unguard
+from bayesind.tables.declaration import Declared, declare, doubt
+from bayesind.tables.files import FilePath, read_bytes
+from bayesind.tables.grids import COMMENT, HEAD_ROWS, Grid, sheet_grid, text_grid
+from bayesind.tables.numbers import is_number
+from bayesind.tables.table import Table, as_text, check_distinct
 
-TableSource: TypeAlias = pd.DataFrame | Table | FilePath
+TableSource: TypeAlias = pd.DataFrame | Table | Declared | FilePath
 
-SEPARATORS = [",", ";", "\t"]
-HEAD_ROWS = 60
-MOST_WORKBOOK_BYTES = 2**27
-COMMENT = re.compile(r"\s*#(?!\s*$)")
+# The suffixes of text files, and whether spaces may separate the cells of each.
+TEXT_SUFFIXES = {".csv": False, ".tsv": False, ".tab": False, "": False, ".txt": True, ".dat": True}
 
 
 def read_table(
-    path: FilePath, separator: str | None = None, sheet: str | None = None
+    path: FilePath | Declared,
+    separator: str | None = None,
+    sheet: str | None = None,
+    **declarations: Any,
 ) -> pd.DataFrame:
     """Read a CSV, TSV, xlsx or Parquet file as bayesind's own functions do.
 
-    Names such as `NA` and `007` stay text. `separator` settles a text file whose separator is
-    not found, and `sheet` picks among a workbook's sheets.
+    Names such as `NA` and `007` stay text. The options are those of `Declared`, such as
+    `missing=[-99]`, `header_rows=3` or `columns={"Q1": "rating"}`.
     """
-    return _open_file(path, separator, sheet, header=True).frame()
+    options = {"separator": separator, "sheet": sheet, **declarations}
+    given = {key: value for key, value in options.items() if value is not None}
+    declared = replace(path if isinstance(path, Declared) else Declared(path), **given)
+    if declared.holds or declared.row_names:
+        raise InputError(
+            "A DataFrame cannot keep `holds` or `row_names`. Give the model bi.Declared(file, ...)."
+        )
+    return open_table(declared, "table").frame()
 
 
-def open_table(source: TableSource, name: str, header: bool = True) -> Table:
-    """The table in a file or a DataFrame; `name` is what messages call the latter.
+def is_table(source: object) -> TypeGuard[TableSource]:
+    return isinstance(source, pd.DataFrame | Table | Declared | str | os.PathLike)
 
-    With `header=False`, a text file's or a sheet's columns are numbered from 0.
+
+def open_table(source: TableSource, role: str, layouts: tuple[str, ...] = ()) -> Table:
+    """The table in a file or a DataFrame, with its declarations applied.
+
+    `role` is what messages call a DataFrame. `layouts` are the values of `holds` that make sense.
     """
     if isinstance(source, Table):
         return source
-    if isinstance(source, str | os.PathLike):
-        return _open_file(source, None, None, header)
-    if not isinstance(source, pd.DataFrame):
-        raise InputError(f"{name} must be a DataFrame or a file, not {type(source).__name__}.")
-    if source.columns.empty:
-        raise InputError(f"{name} has no columns. Pass a table with named columns.")
-    check_distinct(list(source.columns), f"The columns of {name}")
-    return Table(source, name)
+    declared = source if isinstance(source, Declared) else Declared(source)
+    if declared.holds not in (None, *layouts):
+        raise InputError(f"{role} cannot be a table that holds {declared.holds}. Remove `holds`.")
+    if isinstance(declared.file, str | os.PathLike):
+        return _as_declared(_open_file(declared, role))
+    if not isinstance(frame := declared.file, pd.DataFrame):
+        raise InputError(f"{role} must be a DataFrame or a file, not {type(frame).__name__}.")
+    if frame.columns.empty:
+        raise InputError(f"{role} has no columns. Pass a table with named columns.")
+    check_distinct(list(frame.columns), f"The columns of {role}")
+    return _as_declared(Table(frame, role, role, declared))
 
 
-def _open_file(path: FilePath, separator: str | None, sheet: str | None, header: bool) -> Table:
-    suffix = Path(path).suffix.lower()
-    if suffix in (".xls", ".ods", ".numbers"):
-        raise InputError(f"{path}: {suffix} files cannot be read. Save it as .xlsx or .csv.")
+def _as_declared(table: Table) -> Table:
+    """Drop the rows and columns that are declared not to be data, and apply the other changes."""
+    declared = table.declared
+    if declared.skip_columns:
+        table = table.without(*map(table.column, declared.skip_columns))
+    cells = table.cells
+    if cells.columns.empty:
+        raise InputError(f"{table.source} has no column left. Put fewer in `skip_columns`.")
+    if declared.header_rows or declared.footer_rows:
+        end = max(len(cells) - (declared.footer_rows or 0), 0)
+        cells = cells.iloc[(declared.header_rows or 1) - 1 : end]
+    if declared.missing is not None:
+        cells = cells.apply(_without_codes, codes=list(declared.missing))
+    if isinstance(declared.columns, Mapping):
+        cells = cells.rename(columns={table.column(a): b for a, b in declared.columns.items()})
+    elif declared.columns is not None:
+        if len(declared.columns) != cells.shape[1]:
+            raise InputError(f"{table.source} has {cells.shape[1]} columns. Name all in `columns`.")
+        cells = cells.set_axis(list(declared.columns), axis=1)
+    if declared.columns is not None:
+        check_distinct(list(cells.columns), f"The columns of {table.source}")
+    ids = None if table.row_ids is None else table.row_ids[cells.index]
+    return replace(table, cells=cells, row_ids=ids)
+
+
+def _without_codes(cells: pd.Series, codes: list[Any]) -> pd.Series:
+    """Empty the cells that hold a code. The code -99 also matches -99.0 and -99,00."""
+    plain = as_text(cells).str.strip().str.replace(r"[.,]0+$", "", regex=True)
+    coded = plain.isin([str(code).removesuffix(".0") for code in codes])
+    return cells.mask(coded, "") if isinstance(cells.dtype, pd.StringDtype) else cells.mask(coded)
+
+
+def _open_file(declared: Declared, role: str) -> Table:
+    path, suffix = declared.file, Path(declared.file).suffix.lower()
     if suffix == ".parquet":
-        return _read_parquet(path)
+        return Table(_read_parquet(path), str(path), role, declared, from_file=True, separator=",")
     if suffix in (".xlsx", ".xlsm"):
-        grid, widths = _read_sheet(path, sheet), None
+        grid = sheet_grid(declared, role)
+    elif suffix in TEXT_SUFFIXES or declared.separator:
+        grid = text_grid(declared, TEXT_SUFFIXES.get(suffix, False))
     else:
-        text = read_text(path)
-        separator = separator or _find_separator(text)
-        grid, widths = _split(text, separator, path)
-    body = _body(grid, widths, header, path)
+        raise InputError(
+            f"{path}: {suffix} files cannot be read. Save it as .csv, .tsv, .xlsx or .parquet."
+        )
+    body = _body(grid, declared, role)
     row_ids = body.pop("") if _has_row_ids(body) else None
-    return Table(body, str(path), True, separator, row_ids)
+    return Table(body, str(path), role, declared, True, grid.separator, row_ids)
 
 
-def _read_parquet(path: FilePath) -> Table:
+def _read_parquet(path: FilePath) -> pd.DataFrame:
     content = io.BytesIO(read_bytes(path))
     try:
         cells = pd.read_parquet(content)
@@ -76,107 +125,65 @@ def _read_parquet(path: FilePath) -> Table:
         raise InputError(f"{path} is not a Parquet file ({error}). Save it again.") from None
     if any(cells.index.names) or not pd.api.types.is_integer_dtype(cells.index):
         cells = cells.reset_index(names=[name or "" for name in cells.index.names])
-    return Table(cells.set_axis(pd.RangeIndex(1, len(cells) + 1)), str(path), from_file=True)
+    return cells.set_axis(pd.RangeIndex(1, len(cells) + 1))
 
 
-def _read_sheet(path: FilePath, sheet: str | None) -> pd.DataFrame:
-    content = io.BytesIO(read_bytes(path, MOST_WORKBOOK_BYTES))
-    try:
-        sheets = pd.read_excel(
-            content, sheet_name=None, header=None, dtype=str, na_filter=False, engine="openpyxl"
-        )
-    except Exception as error:  # openpyxl passes on whatever zipfile or the XML parser raises
-        raise InputError(f"{path} is not an xlsx workbook ({error}). Save it again.") from None
-    filled = [name for name, grid in sheets.items() if not grid.empty and sheet in (None, name)]
-    if len(filled) != 1:
-        raise InputError(
-            f"{path} has the sheets {list(sheets)}, and exactly one with data is needed. "
-            "Save that one on its own, or pick it with bi.read_table(path, sheet=...)."
-        )
-    return sheets[filled[0]].fillna("")
-
-
-def _find_separator(text: str) -> str:
-    import clevercsv
-
-    # Titles, comments and the `;` inside an argument say nothing of the separator.
-    lines = text[:200_000].splitlines()[:HEAD_ROWS]
-    lines = [line for line in lines if not COMMENT.match(line) and "->" not in line]
-    rows_with = {mark: sum(mark in line for line in lines) for mark in SEPARATORS}
-    marks = [mark for mark in SEPARATORS if rows_with[mark] == max(rows_with.values())]
-    sample = "".join(f"{line}\n" for line in lines if any(mark in line for mark in marks))
-    dialect = clevercsv.Detector().detect(sample[:20_000] or "\n", delimiters=marks)
-    return (dialect and dialect.delimiter) or marks[0]
-
-
-def _split(text: str, separator: str, path: FilePath) -> tuple[pd.DataFrame, list[int]]:
-    """Every cell of a text file, and how many cells each of its first rows has."""
-    try:
-        rows = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
-        widths = [len(row) for row in itertools.islice(rows, HEAD_ROWS)]
-        # The first row fixes the width for pandas, so one is put in front that is wide enough.
-        padding = separator.join("_" * max([1, *widths]))
-        grid = pd.read_csv(
-            io.StringIO(f"{padding}\n{text}"),
-            sep=separator,
-            header=None,
-            dtype=str,
-            na_filter=False,
-            skip_blank_lines=False,
-            skipinitialspace=True,
-        )
-    except (csv.Error, pd.errors.ParserError) as error:
-        if long := re.search(r"fields in line (\d+)", str(error)):
-            raise _too_many_cells(path, int(long[1]) - 1) from None
-        raise InputError(
-            f"{path} cannot be split into cells ({str(error).strip()}). Look for an unclosed quote."
-        ) from None
-    return grid.iloc[1:].fillna("").apply(unguard), widths
-
-
-def _body(
-    grid: pd.DataFrame, widths: list[int] | None, header: bool, path: FilePath
-) -> pd.DataFrame:
+def _body(grid: Grid, declared: Declared, role: str) -> pd.DataFrame:
     """The rows below the header, under its names, without empty rows and columns."""
-    grid = grid.set_axis(pd.RangeIndex(1, len(grid) + 1))
-    filled = grid != ""
-    grid = grid.loc[filled.any(axis=1), filled.any(axis=0)]
-    top = _first_row(grid, widths)
-    if top is None:
+    path, cells = declared.file, grid.cells[declared.title_rows :]
+    head = _without_empty(cells[:HEAD_ROWS])
+    rows = _rows_below_titles(head, grid.widths) if declared.title_rows is None else head.index
+    if (top := next(iter(rows), None)) is None:
         raise InputError(f"{path} holds no table. It needs a header row and the data below it.")
-    grid = grid.loc[top:]
-    grid = grid.loc[:, (grid != "").any(axis=0)]
-    if not header:
-        return grid.set_axis(range(grid.shape[1]), axis=1)
-    names, body = [name.strip() for name in grid.iloc[0]], grid.iloc[1:]
-    numbers = [name for name in names if re.fullmatch(NUMBER, name.replace(",", "."))]
-    if len(numbers) == len(names) or len(set(numbers)) < len(numbers):
-        raise InputError(
-            f"{path}, row {top} holds numbers and not names. Add a header row, with no # in front."
+    # Merged cells are filled only now, or a title that spans the columns would pass for a header.
+    for left, upper, right, lower in grid.merged:
+        cells.loc[upper:lower, left - 1 : right - 1] = grid.cells.loc[upper, left - 1]
+    cells = _without_empty(cells.loc[top:])
+    if declared.header_rows == 0:
+        return cells.set_axis([f"column {column + 1}" for column in cells], axis=1)
+    names, body = [name.strip() for name in cells.iloc[0]], cells.iloc[1:]
+    numbers = list(filter(is_number, names))
+    if not declared.header_rows and (
+        len(numbers) == len(names) or len(set(numbers)) < len(numbers)
+    ):
+        raise doubt(
+            f"{path}, row {top} holds numbers and not names. Add a header row with no # in front, "
+            f"or {declare(header_rows=0)}. If they are names, {declare(header_rows=1)}.",
+            role,
         )
-    for position, column in enumerate(grid.columns):
-        if position and not names[position]:
-            if widths and top <= len(widths) and column >= widths[top - 1]:
-                raise _too_many_cells(path, (body[column] != "").idxmax())
-            names[position] = f"column {column + 1}"
+    room = grid.widths[top - 1] if top <= len(grid.widths) else grid.cells.shape[1]
+    if len(beyond := cells.columns[cells.columns >= room]):
+        # R's write.table puts no cell above the rows' names. With commas, the extra cell might
+        # instead be the second half of a number, unless the rows are named like the columns.
+        full = (body[beyond[0]] != "") & (len(beyond) == 1)
+        square = body.iloc[:, 0].tolist() == names[:-1]
+        if not (square or (grid.separator != "," and full.all())):
+            raise InputError(
+                f"{path}, row {(body[beyond] != '').any(axis=1).idxmax()} has more cells than the "
+                "header has names. Quote any cell that holds the separator, and name every column."
+            )
+        names = ["", *names[:-1]]
+    names[1:] = [name or f"column {at + 1}" for name, at in zip(names, cells, strict=True)][1:]
     check_distinct(names, f"{path}, row {top}")
     return body.set_axis(names, axis=1)
 
 
-def _first_row(grid: pd.DataFrame, widths: list[int] | None) -> int | None:
-    """The first row that is neither a comment nor a title."""
-    head = [
-        (row, [cell for cell in cells if cell]) for row, *cells in grid[:HEAD_ROWS].itertuples()
-    ]
-    head = [(row, cells) for row, cells in head if not COMMENT.match(cells[0])]
-    widest = max((len(cells) for _, cells in head), default=0)
-    for (row, cells), (below, _) in itertools.pairwise([*head, *head[-1:]]):
-        lone = len(cells) == 1 and widest > 1 and bool(grid.loc[row].iloc[0])
-        # One cell short is no title: it is a header that lacks a name, and is refused as that.
-        short = widths and below <= len(widths) and widths[row - 1] < widths[below - 1] - 1
+def _without_empty(cells: pd.DataFrame) -> pd.DataFrame:
+    filled = cells != ""
+    return cells.loc[filled.any(axis=1), filled.any(axis=0)]
+
+
+def _rows_below_titles(head: pd.DataFrame, widths: list[int]) -> Iterator[int]:
+    """The rows that are neither a comment nor a title."""
+    rows = [(row, [cell for cell in cells if cell]) for row, *cells in head.itertuples()]
+    rows = [(row, cells) for row, cells in rows if not COMMENT.match(cells[0])]
+    widest = max((len(cells) for _, cells in rows), default=0)
+    for (row, cells), (_, below) in itertools.pairwise([*rows, *rows[-1:]]):
+        lone = len(cells) == 1 and widest > 1 and bool(head.loc[row].iloc[0])
+        # A row that is just one cell short is no title, but a header that lacks a name.
+        short = row <= len(widths) and widths[row - 1] < len(below) - 1
         if not (lone or short):
-            return row
-    return None
+            yield row
 
 
 def _has_row_ids(body: pd.DataFrame) -> bool:
@@ -184,10 +191,3 @@ def _has_row_ids(body: pd.DataFrame) -> bool:
     if body.columns[0] != "" or body.shape[1] < 2:
         return False
     return bool(body[""].str.fullmatch("0|[1-9][0-9]*").all())
-
-
-def _too_many_cells(path: FilePath, row: int) -> InputError:
-    return InputError(
-        f"{path}, row {row} has more cells than the header has names. "
-        "Quote any cell that holds the separator, and give every column a name."
-    )

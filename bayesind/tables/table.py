@@ -10,20 +10,25 @@ import pandas as pd
 from jaxtyping import Bool, Float
 
 from bayesind.errors import InputError, listing, suggestion
+from bayesind.tables.declaration import Declared, doubt
+from bayesind.tables.numbers import look_numeric, parse_numbers
 
-TRUTH_WORDS = {"true": "1", "yes": "1", "t": "1", "y": "1"} | dict.fromkeys(
-    ("false", "no", "f", "n"), "0"
-)
-MISSING_WORDS = ("", "na", "n/a", "#n/a", "nan", "null", "none")
-FOOTERS = ("total", "totals", "grand total", "sum", "all", "mean", "average")
-NUMBER = r"[-+]?(?:(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:e[-+]?[0-9]+)?|inf|infinity)"
 # No leading zero and no more digits than float64 holds, so that identifiers stay text.
-PLAIN_NUMBER = r"(?:-?(?:0|[1-9][0-9]{0,14})(?:[.,][0-9]+)?(?:[eE][-+][0-9]{1,3})?|-?inf)?"
+PLAIN_NUMBER = r"(?:-?(?:0|[1-9][0-9]{0,14})(?:[.,][0-9]+)?(?:[eE][-+][0-9]{1,3})?|-?inf|NA)?"
+TRUE_OR_FALSE = {"true": True, "True": True, "TRUE": True}
+TRUE_OR_FALSE |= {"false": False, "False": False, "FALSE": False}
+# The columns of premises. In them, 50,20 is two categories and not a number.
+PREMISES = re.compile(r"premises?|premise[\W_]*\d+\W*")
+INNER_UNDERSCORE = re.compile(r"(?<=[^\s_])_(?=[^\s_])")
 
 
 def fold(name: object) -> str:
-    """The form in which names are compared: without letter case or stray spaces."""
-    return " ".join(unicodedata.normalize("NFC", str(name)).casefold().split())
+    """The form in which names are compared: without letter case or stray spaces.
+
+    An underscore between words counts as a space, since that is what it means in a Newick tree.
+    """
+    text = unicodedata.normalize("NFC", str(name)).casefold()
+    return " ".join((INNER_UNDERSCORE.sub(" ", text) if "_" in text else text).split())
 
 
 def as_text(cells: pd.Series) -> pd.Series:
@@ -42,6 +47,10 @@ class Table:
 
     cells: pd.DataFrame
     source: str
+    """What messages call it: the file, or else its role."""
+    role: str
+    """What it is for, such as "arguments"."""
+    declared: Declared
     from_file: bool = False
     separator: str | None = None
     row_ids: pd.Series | None = None
@@ -53,6 +62,10 @@ class Table:
         row = f"{self.source}, row {repr(label) if isinstance(label, str) else label}"
         return row if column is None else f"{row}, column {str(column)!r}"
 
+    def doubt(self, message: str) -> InputError:
+        """The error for a message that names a declaration which would settle it."""
+        return doubt(message, self.role)
+
     def find(self, name: object) -> Hashable | None:
         """The column with this name, whatever its letter case, if there is one."""
         if name in self.cells.columns:
@@ -63,10 +76,11 @@ class Table:
         """The column with this name, whatever its letter case."""
         found = self.find(name)
         if found is None:
-            hint = suggestion(name, self.cells.columns)
-            if self.separator and len(self.cells.columns) == 1:
-                hint += " If the columns ran together, use bi.read_table(path, separator=...)."
-            raise InputError(f"{self.source} has no column {str(name)!r}. {hint} {remedy}".strip())
+            hint = f"{suggestion(name, self.cells.columns)} {remedy}".strip()
+            if self.from_file and re.search("[,;\t|]", "".join(map(str, self.cells))):
+                hint += " If the columns ran together, declare the `separator`."
+            hint += " If it has another name, declare that in `columns`." * (not remedy)
+            raise self.doubt(f"{self.source} has no column {str(name)!r}. {hint}")
         return found
 
     def text(self, column: Hashable) -> pd.Series:
@@ -113,21 +127,15 @@ class Table:
                 f"{self.place(row, column)} is {self.cells[column].iloc[row]}. {remedy}"
             )
 
-    def refuse_footer(self, labels: Sequence[object]) -> None:
-        """Refuse a last row whose label says that it sums up the others: it would pass for data."""
-        last = "".join(map(str, labels[-1:]))
-        if fold(last).rstrip(":") in FOOTERS and list(labels).count(last) == 1:
-            raise InputError(
-                f"{self.place(-1)}: {last!r} seems to sum up the other rows. "
-                "Remove that row, or rename it if it is data."
-            )
-
     def labelled(self) -> tuple[list[str], "Table"]:
         """The rows' names, and the table without them.
 
-        Names are a DataFrame's index of text, or else a first column of text, or else an index of
-        numbers. Rows with none of these are numbered from 1.
+        Names are the declared `row_names`, or a DataFrame's index of text, or else a first column
+        of text, or else an index of numbers. Rows with none of these are numbered from 1.
         """
+        if self.declared.row_names is not None:
+            column = self.column(self.declared.row_names)
+            return self.names(column), self.without(column)
         cells, first = self.cells, self.cells.columns[0]
         index = cells.index if self.row_ids is None else pd.Index(self.row_ids)
         numbered = self.from_file or (index.name is None and pd.api.types.is_integer_dtype(index))
@@ -139,6 +147,9 @@ class Table:
 
     def without(self, *columns: Hashable) -> "Table":
         return replace(self, cells=self.cells.drop(columns=list(columns)))
+
+    def only(self, *columns: Hashable) -> "Table":
+        return replace(self, cells=self.cells[list(columns)])
 
     def frame(self, as_written: Collection[Hashable] = ()) -> pd.DataFrame:
         """As a DataFrame; a file's other columns become numbers where that loses nothing."""
@@ -153,61 +164,55 @@ class Table:
 
     def holds_numbers(self, column: Hashable) -> bool:
         """Whether every cell reads as a number. Leading zeros, as in 007, mark names."""
-        text = self.text(column).str.lower().str.replace(",", ".")
-        readable = text.str.fullmatch(NUMBER) | text.isin([*TRUTH_WORDS, *MISSING_WORDS])
-        return bool(readable.all()) and not text.str.match("0[0-9]").any()
+        text = self.text(column)
+        return bool(look_numeric(text).all()) and not text.str.match("0[0-9]").any()
 
     def _typed(self, column: Hashable) -> pd.Series:
         """A column of a file as numbers or booleans if that loses nothing, and else as text."""
         cells = self.cells[column]
         if not isinstance(cells.dtype, pd.StringDtype) or not cells.str.strip().any():
             return cells
-        if cells.isin(["true", "false"]).all():
-            return cells == "true"
-        if not re.fullmatch(PLAIN_NUMBER, str(cells.iloc[0])):  # spares most text a full scan
+        # Looking at the first cell alone spares most columns of text a full scan.
+        if (first := str(cells.iloc[0])) in ("", "NA", *TRUE_OR_FALSE):
+            truth, gaps = cells.map(TRUE_OR_FALSE), cells.isin(["", "NA"])
+            if (truth.isna() == gaps).all() and not gaps.all():
+                return truth.astype("boolean" if gaps.any() else bool)
+        plain = re.fullmatch(PLAIN_NUMBER, first) and cells.str.fullmatch(PLAIN_NUMBER).all()
+        if not (plain or self.declared.decimal) or cells.isin(["", "NA"]).all():
             return cells
-        if not cells.str.fullmatch(PLAIN_NUMBER).all():
+        if not plain and not (self.holds_numbers(column) and cells.str.contains("[0-9]").any()):
             return cells
-        if self.separator not in (";", "\t") and cells.str.contains(",", regex=False).any():
+        names = fold(column) == "conclusion" or PREMISES.fullmatch(fold(column))
+        commas = self.separator == "," and not self.declared.decimal
+        if (names or commas) and cells.str.contains("[.,N]" if names else ",").any():
             return cells
         try:
             values = pd.Series(self.numbers([column], missing=True)[:, 0], index=cells.index)
         except InputError:
             return cells
-        if values.nunique(dropna=False) < cells.nunique():  # items 1.1 and 1.10 would become one
+        if values.nunique() < cells[values.notna()].nunique():  # items 1.1 and 1.10 would merge
             return cells
         return values.astype(np.int64) if cells.str.fullmatch("-?[0-9]+").all() else values
 
     def _parse_numbers(self, block: pd.DataFrame) -> Float[np.ndarray, "row column"]:
+        """Columns of text as numbers. Those that are numbers already are kept as they are."""
+        values = np.empty(block.shape)
+        is_text = np.array([not pd.api.types.is_numeric_dtype(dtype) for dtype in block.dtypes])
+        values[:, ~is_text] = block.iloc[:, ~is_text].to_numpy(dtype=np.float64, na_value=np.nan)
+        block = block.iloc[:, is_text]
         written = pd.concat([cells.astype("str") for _, cells in block.items()], ignore_index=True)
         written = written.fillna("").str.strip()
-        text = written.str.lower().str.replace("\N{MINUS SIGN}", "-")
 
         def refuse(cells: pd.Series, problem: str) -> None:
             if (found := np.flatnonzero(cells)).size:
                 column, row = divmod(int(found[0]), len(block))
                 where = self.place(row, block.columns[column])
-                raise InputError(f"{where}: {written.iloc[found[0]]!r} {problem}")
+                error = self.doubt if "declare " in problem else InputError
+                raise error(f"{where}: {written.iloc[found[0]]!r} {problem}")
 
-        pointed = text.str.replace(",", ".")
-        commas = (pointed != text) & pointed.str.fullmatch(NUMBER)
-        if commas.any():
-            thousands = text[commas].str.fullmatch("[-+]?[1-9][0-9]{0,2},[0-9]{3}").all()
-            if (thousands and self.separator != ";") or text.str.contains(".", regex=False).any():
-                refuse(
-                    commas,
-                    "may hold a decimal comma or a thousands separator. "
-                    "Write every number with a decimal point and no thousands separator.",
-                )
-            text = pointed
-        numeric = text.str.fullmatch(NUMBER)
-        if not numeric.all():
-            words = text[~numeric].map(TRUTH_WORDS | dict.fromkeys(MISSING_WORDS, "nan"))
-            text = text.where(numeric, words)
-            remedy = "Correct the cell, convert the column, or leave it out."
-            refuse(text.isna(), f"is not a number. {remedy}")
-        values = text.astype("float64[pyarrow]").to_numpy(dtype=np.float64, na_value=np.nan)
-        return values.reshape(block.shape[::-1]).T
+        marks = self.declared.decimal, self.separator
+        values[:, is_text] = parse_numbers(written, block.shape[1], *marks, refuse)
+        return values
 
 
 def _counts_up(ids: pd.Series) -> bool:
@@ -216,7 +221,7 @@ def _counts_up(ids: pd.Series) -> bool:
 
 
 def check_distinct(names: Sequence[object], what: str) -> None:
-    """Refuse names that differ only in letter case or spaces, or not at all."""
+    """Refuse names that differ only in letter case, spaces or underscores, or not at all."""
     seen: dict[str, object] = {}
     for name in names:
         if fold(name) in seen:

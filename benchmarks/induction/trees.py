@@ -59,7 +59,7 @@ def tree():
     )
 
     def ours():
-        return bi.evaluate(bi.priors.tree(source), text).strength
+        return bi.evaluate(bi.priors.tree(source, rate=1), text).strength
 
     rivals = {
         "pyAgrum": Peer(lambda: list(pyagrum_network(parents, lengths, text[:500])), 0.05, 200),

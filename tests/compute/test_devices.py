@@ -162,6 +162,32 @@ def test_a_joined_process_ends_on_sigterm_and_on_an_uncaught_error(joins, monkey
         sys.excepthook(ValueError, ValueError(), None)
 
 
+@pytest.mark.parametrize("named", [True, False])
+def test_a_launchers_first_process_checks_its_port_too(named, tmp_path):
+    (tmp_path / "c.toml").write_text('model = "curve-simulation"')
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        port = str(taken.getsockname()[1])
+        slurm = {
+            "JOB_ID": "1",
+            "STEP_NODELIST": "127.0.0.1",
+            "NTASKS": "2",
+            "PROCID": "0",
+            "LOCALID": "0",
+        }
+        variables = {f"SLURM_{key}": value for key, value in slurm.items()}
+        words = ["run", tmp_path / "c.toml", "--cluster", "slurm"]
+        words += ["--coordinator", f"127.0.0.1:{port}"] * named
+        result = subprocess.run(
+            [sys.executable, "-m", "bayesind", *words],
+            env=os.environ | variables | {"JAX_COORDINATOR_PORT": port},
+            capture_output=True,
+            text=True,
+            timeout=60,
+        )
+    assert result.returncode == 2
+    assert f"Process 0 cannot listen on 127.0.0.1:{port}" in result.stderr
+
+
 def test_an_unusable_address_is_refused_before_jax_can_crash(joins):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         for port, message in [(taken.getsockname()[1], "a free port"), (70000, "host:port")]:

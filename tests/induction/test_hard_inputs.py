@@ -80,7 +80,7 @@ def large():
     values = rng.random((1000, 2))
     return {
         "tree": (
-            bi.priors.tree(oracles.newick(root)),
+            bi.priors.tree(oracles.newick(root), rate=1),
             lambda *q: oracles.tree_by_size(root, 1, 0.5, *q),
         ),
         "features": (
@@ -131,7 +131,7 @@ def test_the_last_category_of_many(n):
         expected = [np.average(p[-1], weights=p[0] * (1 - p[-2])), np.average(p[0], weights=p[-1])]
         prior = bi.priors.features(pd.DataFrame(values, names(n)), noise)
         np.testing.assert_allclose(bi.evaluate(prior, text).strength, expected, atol=1e-12)
-    star = bi.priors.tree(f"({','.join(f'c{i}:{(i + 1) / n}' for i in range(n))});")
+    star = bi.priors.tree(f"({','.join(f'c{i}:{(i + 1) / n}' for i in range(n))});", rate=1)
     assert bi.evaluate(star, text).strength[1] == pytest.approx((1 + math.exp(-1 - 1 / n)) / 2)
 
 
@@ -197,7 +197,7 @@ def test_a_pickled_prior_gives_the_same_digits(kind):
 
 def test_a_worker_thread_gets_float64_and_the_setting_is_left_alone():
     def work():
-        prior = bi.priors.tree("(a:1e-10,b:1e-10);")
+        prior = bi.priors.tree("(a:1e-10,b:1e-10);", rate=1)
         return bi.evaluate(prior, ["a -> not b"]).strength.item(), jax.enable_x64.value
 
     with ThreadPoolExecutor(1) as pool:

@@ -71,7 +71,7 @@ def test_table_1_however_it_is_given(build):
 
 
 def test_a_small_tree():
-    prior = bi.priors.tree("((cow:0.2,horse:0.2):0.5,ferret:0.7);")
+    prior = bi.priors.tree("((cow:0.2,horse:0.2):0.5,ferret:0.7);", rate=1)
     weak = strengths(prior, "cow -> horse", "cow -> ferret", "cow; not ferret -> horse")
     assert weak == pytest.approx([0.8351600230, 0.6232984820, 0.7812061153], abs=1e-10)
     strong = strengths(prior, "cow -> horse", sampling="strong")

@@ -156,22 +156,12 @@ def test_every_variant_gives_the_clean_files_result(kind, tmp_path):
 def test_trees_and_configs_from_windows(encoding, tmp_path):
     tree = "((cow:0.2,\r\n'naïve':0.2):0.5,pig:0.7);\r\n"
     config = 'model = "induction"\r\narguments = ["cow -> naïve"]\r\n'
-    config += 'prior = { kind = "tree", newick = "t.nwk" }\r\n'
+    config += 'prior = { kind = "tree", newick = "t.nwk", rate = 1 }\r\n'
     saved(tmp_path / "t.nwk", tree.encode(encoding))
     run = bi.run_config(
         saved(tmp_path / "c.toml", config.encode(encoding)), tmp_path / "run", figures=False
     )
     assert run.table.strength.item() == pytest.approx(0.8351600230)
-
-
-@pytest.mark.parametrize("label", ["Total:", "Mean", "All"])
-def test_a_last_row_that_sums_up_the_others_is_refused(tmp_path, label):
-    named_points = [["name", "x", "y"], *([f"p{x}", x, x % 3] for x in range(6))]
-    for kind in ("features", "counts", "observations", "points"):
-        rows, result = INPUTS[kind]
-        rows = named_points if kind == "points" else rows
-        with pytest.raises(bi.InputError, match="sum up the other rows"):
-            result(saved(tmp_path / "a.csv", text([*rows, [label, *rows[-1][1:]]])))
 
 
 def test_an_option_that_would_be_ignored_is_refused(cli, tmp_path):

@@ -2,8 +2,8 @@
 
 import itertools
 import math
-import os
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,7 +15,7 @@ from bayesind.compute.sizes import MEMORY, batches
 from bayesind.errors import InputError, check_integer
 from bayesind.induction.arguments.vocabulary import Groups, read_groups
 from bayesind.induction.sets import check_categories
-from bayesind.tables import Table
+from bayesind.tables import is_table
 
 MOST_ARGUMENTS = 10_000_000
 MOST_ITEMS = 200_000_000
@@ -42,9 +42,7 @@ def generate_arguments(
         groups: groups that serve as conclusions too: their names, or as `evaluate` takes them.
     """
     names = check_categories(categories)
-    if groups is None or isinstance(groups, pd.DataFrame | Table | os.PathLike):
-        groups = read_groups(groups)
-    n, groups = len(names), [groups] if isinstance(groups, str) else list(groups)
+    n, groups = len(names), _group_names(groups)
     negatives = check_integer("negatives", negatives, 0, n - (not groups))
     given = premises if isinstance(premises, Iterable) else [premises]
     counts = sorted({check_integer("premises", k, 0, n - negatives - (not groups)) for k in given})
@@ -71,6 +69,12 @@ def generate_arguments(
         joined = pc.binary_join(lists, pa.scalar("; ", pa.large_string()))
         frames.append(pa.table({"premises": joined, "conclusion": words.take(choices[:, -1])}))
     return pa.concat_tables(frames).to_pandas()
+
+
+def _group_names(groups: Any) -> list[str]:
+    if isinstance(groups, str):
+        return [groups]
+    return list(read_groups(groups) if groups is None or is_table(groups) else groups)
 
 
 def _shares(totals: list[int], size: int | None, items: int, rng: np.random.Generator) -> list[int]:

@@ -1,7 +1,8 @@
 """Looking up the names in arguments, which turns their text into bitmasks."""
 
+import itertools
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,7 @@ import pyarrow.compute as pc
 from jaxtyping import Int, UInt64
 from numpy.typing import ArrayLike
 
-from bayesind.errors import InputError, suggestion
+from bayesind.errors import InputError, listing, suggestion
 from bayesind.induction import sets
 from bayesind.induction.arguments.text import (
     ArgumentSource,
@@ -23,12 +24,13 @@ from bayesind.induction.arguments.vocabulary import (
     Form,
     Groups,
     Meaning,
+    Members,
+    UnknownNameError,
     Vocabulary,
     read_groups,
 )
 from bayesind.induction.queries import Queries
 from bayesind.induction.sampling import MOST_DRAWS
-from bayesind.numerics.arrays import AnyArray
 from bayesind.tables import fold
 
 
@@ -44,6 +46,8 @@ class Arguments:
     """The `Form` of each of `conclusions`."""
     conclusion: Int[np.ndarray, " argument"]
     """Each argument's position in `conclusions`."""
+    groups: Members = field(default_factory=dict)
+    """The groups that they were parsed with, which a baseline's coverage needs."""
 
     @classmethod
     def parse(
@@ -97,15 +101,8 @@ class Arguments:
             if fold(name) not in index:
                 raise InputError(f"The prior has no category {name!r}. {suggestion(name, index)}")
 
-        positions = [index[fold(name)] for name in self.categories]
-
-        def move(old: sets.Sets) -> UInt64[AnyArray, "set new_word"]:
-            new = np.zeros((len(old), len(categories)), bool)
-            new[:, positions] = sets.unpack(old, len(positions))
-            return sets.pack(new)
-
         premises, conclusions = (
-            replace(queries, has=move(queries.has), lacks=move(queries.lacks))
+            queries.over(self.categories, categories)
             for queries in (self.premises, self.conclusions)
         )
         return replace(self, categories=categories, premises=premises, conclusions=conclusions)
@@ -118,9 +115,21 @@ def parse(text: ArgumentText, vocabulary: Vocabulary) -> Arguments:
             raise InputError("the conclusion is empty. Name a category or a group.")
         return meaning
 
-    premises = parse_premises(text.premises, vocabulary, text.place)
-    index, forms, conclusions = _interpret(text.conclusions, conclusion, vocabulary, text.place)
-    return Arguments(vocabulary.categories, premises, conclusions, forms, index)
+    try:
+        premises = parse_premises(text.premises, vocabulary, text.place)
+        index, forms, conclusions = _interpret(text.conclusions, conclusion, vocabulary, text.place)
+    except UnknownNameError as error:
+        raise with_unknown_names(error, vocabulary, text.premises, text.conclusions) from None
+    return Arguments(vocabulary.categories, premises, conclusions, forms, index, vocabulary.groups)
+
+
+def with_unknown_names(error: InputError, vocabulary: Vocabulary, *texts: pa.Array) -> InputError:
+    """The error about one unknown name, with all the others too, so that one edit mends them."""
+    items = (pc.split_pattern(text, ";").values.unique().to_pylist() for text in texts)
+    names = dict.fromkeys(vocabulary.unknown_names(itertools.chain(*items)))
+    if len(names) > 1:
+        error.args = (f"{error} {len(names):,} names are unknown: {listing(names, most=48)}.",)
+    return error
 
 
 def parse_premises(text: pa.Array, vocabulary: Vocabulary, place: Callable[[int], str]) -> Queries:
@@ -168,7 +177,7 @@ def _interpret(
     try:
         meanings.extend(map(meaning, encoded.dictionary.to_pylist()))
     except InputError as error:
-        raise InputError(f"{place(int(np.argmax(index == len(meanings))))}: {error}") from None
+        raise type(error)(f"{place(int(np.argmax(index == len(meanings))))}: {error}") from None
     forms, has, lacks, draws = zip(*meanings, strict=True) if meanings else ((),) * 4
     n = len(vocabulary.categories)
     packed = sets.from_integers(has, n), sets.from_integers(lacks, n)

@@ -1,5 +1,7 @@
 """From a list, a DataFrame or a file to a column of premises and a column of conclusions."""
 
+import ast
+import functools
 import itertools
 import os
 import re
@@ -15,8 +17,9 @@ import pyarrow.compute as pc
 
 from bayesind.errors import InputError
 from bayesind.induction.arguments.vocabulary import MAYBE_NA
-from bayesind.tables import Table, TableSource, as_text, fold, open_table
+from bayesind.tables import Table, TableSource, as_text, fold, is_table, open_table
 from bayesind.tables.files import read_text
+from bayesind.tables.table import PREMISES
 
 MOST_ARGUMENTS = 20_000_000
 
@@ -59,7 +62,7 @@ def read_arguments(source: ArgumentSource) -> ArgumentText:
         if any("->" in line for line in lines.values()):
             rows = list(lines)
             return _from_lines(list(lines.values()), lambda row: f"{source}, line {rows[row]}")
-    if isinstance(source, pd.DataFrame | Table | str | os.PathLike):
+    if is_table(source):
         return _from_table(open_table(source, "arguments"))
     if not isinstance(source, Iterable):
         raise InputError(f"arguments must be strings, a DataFrame or a file, not {source!r}.")
@@ -103,9 +106,7 @@ def _broken(line: str) -> bool:
 
 def _from_table(table: Table) -> ArgumentText:
     check_count(len(table.cells))
-    columns = [
-        name for name in table.cells if re.fullmatch(r"premises?|premise[\W_]*\d+\W*", fold(name))
-    ]
+    columns = [name for name in table.cells if PREMISES.fullmatch(fold(name))]
     if not columns and (whole := table.find("argument")) is not None:
         return _from_lines(table.text(whole).tolist(), table.place, table)
     if (listed := table.find("premises")) is not None and len(columns) > 1:
@@ -123,10 +124,21 @@ def _from_table(table: Table) -> ArgumentText:
 
 
 def _items(table: Table, column: object) -> pa.Array:
-    """A column as text; a cell that is a list or tuple of names is taken as its items."""
+    """A column as text. A cell may be a list or tuple of names, or how Python or R prints one."""
     cells = table.cells[column]
     if cells.dtype == object:
         cells = cells.map(lambda c: "; ".join(map(str, c)) if pd.api.types.is_list_like(c) else c)
-    text = pa.array(as_text(cells), pa.large_string())
-    text = text.combine_chunks() if isinstance(text, pa.ChunkedArray) else text
-    return text.fill_null("") if text.null_count else text
+    cells = as_text(cells).fillna("")
+    if (printed := cells.str.endswith((")", "]"))).any():
+        cells = cells.mask(printed, cells[printed].map(functools.cache(_printed_items)))
+    text = pa.array(cells, pa.large_string())
+    return text.combine_chunks() if isinstance(text, pa.ChunkedArray) else text
+
+
+def _printed_items(cell: str) -> str:
+    """`('cow', 'pig')` or `c("cow", "pig")` as `cow; pig`. Other text stays as it is."""
+    try:
+        items = ast.literal_eval(cell.strip().removeprefix("c"))
+    except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
+        return cell
+    return "; ".join(map(str, items)) if isinstance(items, list | tuple) else cell

@@ -2,7 +2,7 @@
 
 import functools
 import operator
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from enum import IntEnum
 from typing import NamedTuple, TypeAlias
 
@@ -10,9 +10,14 @@ from bayesind.errors import InputError, suggestion
 from bayesind.tables import TableSource, check_distinct, fold, open_table
 
 Groups: TypeAlias = Mapping[str, Iterable[str]] | TableSource
+Members = Mapping[str, tuple[str, ...]]
 
 # R writes NA in a premise column that a row does not use. It is a name if the prior has that name.
 MAYBE_NA = "\0NA"
+
+
+class UnknownNameError(InputError):
+    """An item names something that is neither a category nor a group."""
 
 
 class Form(IntEnum):
@@ -60,8 +65,8 @@ def read_groups(groups: Groups | None) -> dict[str, tuple[str, ...]]:
 class Vocabulary:
     """The names that arguments over one set of categories may use."""
 
-    def __init__(self, categories: tuple[str, ...], groups: Mapping[str, tuple[str, ...]]) -> None:
-        self.categories, self.names = categories, [*categories, *groups]
+    def __init__(self, categories: tuple[str, ...], groups: Members) -> None:
+        self.categories, self.groups, self.names = categories, groups, [*categories, *groups]
         self._index = _index(categories)
         self._groups = {fold(name): members for name, members in groups.items()}
         self._masks: dict[str, int] = {}
@@ -81,16 +86,29 @@ class Vocabulary:
         name = fold(item)
         if not name:
             return Meaning(Form.NOTHING)
-        word, _, rest = ("all", "", name) if self._knows(name) else name.partition(" ")
-        if word in ("all", "some", "no", "not") and self._knows(rest):
+        word, rest = self._split(name)
+        if self._knows(rest):
             return self._quantified(word, rest)
         if "," in name:
             return conjunction([self.meaning(part) for part in item.split(",")])
-        unknown = item.split(None, 1)[1] if rest and word in ("all", "some", "no", "not") else item
+        unknown = item.split(None, 1)[1] if rest != name and " " in item.strip() else item
         hint = suggestion(unknown.strip(), self.names)
-        if word in ("all", "some") and not self._groups:
+        if word in ("all", "some") and rest != name and not self._groups:
             hint += " To use a group, define it in `groups`."
-        raise InputError(f"{unknown.strip()[:80]!r} is not a category or group. {hint}")
+        raise UnknownNameError(f"{unknown.strip()[:80]!r} is not a category or group. {hint}")
+
+    def unknown_names(self, items: Iterable[str]) -> Iterator[str]:
+        """The names in these items that are neither a category nor a group, in folded form."""
+        for item in items:
+            name = self._split(fold(item))[1]
+            if name and item != MAYBE_NA and not self._knows(name):
+                yield from self.unknown_names(item.split(",")) if "," in item else [name]
+
+    def _split(self, name: str) -> tuple[str, str]:
+        """A folded item's quantifier and name. With no quantifier it is about "all"."""
+        word, _, rest = name.partition(" ")
+        quantified = rest and word in ("all", "some", "no", "not") and not self._knows(name)
+        return (word, rest) if quantified else ("all", name)
 
     def _knows(self, name: str) -> bool:
         return name in self._index or name in self._groups

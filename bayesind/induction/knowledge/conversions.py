@@ -1,6 +1,6 @@
 """From one form of knowledge to another: features to similarity, and anything to covariance."""
 
-from typing import Literal, TypeAlias
+from typing import Annotated, Literal, TypeAlias
 
 import jax.numpy as jnp
 import numpy as np
@@ -16,9 +16,8 @@ from bayesind.induction.knowledge.similarity import (
     SimilaritySource,
     read_similarity,
 )
-from bayesind.induction.parameters import Rate, constructor, is_traced
+from bayesind.induction.parameters import Bounds, constructor, is_traced
 from bayesind.induction.sets import check_size
-from bayesind.induction.spaces.tree.topology import ROOT
 from bayesind.numerics.arrays import AnyArray
 from bayesind.tables import TableSource
 from bayesind.tables.files import FilePath
@@ -32,6 +31,8 @@ __all__ = [
 
 # A result is a DataFrame unless its numbers are traced, which a DataFrame cannot hold.
 Square: TypeAlias = pd.DataFrame | Similarity
+
+Variance = Annotated[float, Bounds(0, smooth=True)]
 
 MEASURES = ("correlation", "cosine", "jaccard")
 # Nearer to singular, a Gaussian prior's smoothed draws turn into steps, which have no gradient.
@@ -85,18 +86,16 @@ def covariance_from_similarity(similarity: SimilaritySource, scale: Scale = 1.0)
 
 
 @constructor
-def covariance_from_tree(newick: FilePath, root_variance: Rate = 0.0) -> Square:
+def covariance_from_tree(newick: FilePath, root_variance: Variance = 0.0) -> Square:
     """Brownian motion: `root_variance` plus the length that two leaves' paths from the root share.
 
     Args:
-        newick: a tree in Newick's format, or a file that holds one.
+        newick: a tree in the Newick or NEXUS format, or a file that holds one.
         root_variance: the variance at the root, which all categories share.
     """
-    categories, topology, lengths = read_newick(newick)
+    categories, topology, _, depth = read_newick(newick)
     _check_size(categories)
-    parent, depth = topology.ancestors[0], np.zeros(len(lengths))
-    for node in range(ROOT + 1, len(lengths)):
-        depth[node] = depth[parent[node]] + lengths[node]
+    parent = topology.ancestors[0]
     # In preorder, the lowest common ancestor of a leaf and the next leaf is the parent of the node
     # that follows the first. That of any two leaves is the highest of those between them.
     leaves = np.sort(topology.leaf)
@@ -110,19 +109,29 @@ def covariance_from_tree(newick: FilePath, root_variance: Rate = 0.0) -> Square:
 
 
 @constructor
-def covariance_from_coordinates(coordinates: TableSource, scale: Scale = 1.0) -> Square:
+def covariance_from_coordinates(coordinates: TableSource, scale: Scale | None = None) -> Square:
     """exp(-d / scale), where d is the Euclidean distance.
 
     Args:
         coordinates: a row per category and a column per dimension.
-        scale: the distance at which the correlation falls to 1 / e.
+        scale: the distance at which the correlation falls to 1 / e. If it is not given it is 1,
+            and coordinates in a unit that makes 1 far too small or too large are refused.
     """
     from scipy.spatial.distance import cdist
 
     categories, _, points = read_features(coordinates, "coordinates", bounded=False)
     _check_size(categories)
+    distances = cdist(points, points)
+    if scale is None and distances.any():
+        nearest = np.where(distances > 0, distances, np.inf).min(axis=1)
+        if np.median(nearest) > 7 or distances.max() < 0.01:
+            mean = distances[distances > 0].mean()
+            raise InputError(
+                "At a scale of 1 the coordinates make the categories all unrelated or all alike. "
+                f"Give one in their unit, such as their mean distance: scale={mean:.3g}."
+            )
     xp = jnp if is_traced("scale", scale) else np
-    return _square(categories, xp.exp(-cdist(points, points) / scale))
+    return _square(categories, xp.exp(-distances / (1.0 if scale is None else scale)))
 
 
 def _check_size(categories: tuple[str, ...]) -> None:

@@ -1,15 +1,15 @@
 """Reading a directed network with no cycle, from pairs of a parent and its child."""
 
 import graphlib
-import os
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from bayesind.errors import InputError
 from bayesind.induction.sets import check_categories
-from bayesind.tables import Table, TableSource, fold, open_table
+from bayesind.tables import Table, TableSource, fold, is_table, open_table
 
 # Pairs of column headings that say which way the links run.
 HEADERS = (
@@ -26,9 +26,9 @@ def read_network(edges: Sequence[Sequence[str]] | TableSource) -> dict[str, set[
     table = _open_edges(edges)
     pair = next((pair for pair in HEADERS if None not in map(table.find, pair)), None)
     if pair is None:
-        raise InputError(
-            f"{table.source} does not say which way its links run. "
-            "Head two columns 'source' and 'target', or 'prey' and 'predator'."
+        raise table.doubt(
+            f"{table.source} does not say which way its links run. Head two columns 'source' and "
+            "'target', or 'prey' and 'predator', or declare such names in `columns`."
         )
     links = list(zip(*(table.text(table.column(name)) for name in pair), strict=True))
     spelling: dict[str, str] = {}
@@ -48,8 +48,8 @@ def read_network(edges: Sequence[Sequence[str]] | TableSource) -> dict[str, set[
     return parents
 
 
-def _open_edges(edges: Sequence[Sequence[str]] | TableSource) -> Table:
-    if isinstance(edges, pd.DataFrame | Table | str | os.PathLike):
+def _open_edges(edges: Any) -> Table:
+    if is_table(edges):
         return open_table(edges, "edges")
     if not pd.api.types.is_list_like(edges) or isinstance(edges, dict):
         raise InputError(f"edges must be pairs, a DataFrame or a file, not {type(edges).__name__}.")
@@ -58,4 +58,4 @@ def _open_edges(edges: Sequence[Sequence[str]] | TableSource) -> Table:
         if not isinstance(edge, list | tuple | np.ndarray) or len(edge) not in (1, 2):
             raise InputError(f"edges[{position}] is {edge!r}. Give a pair such as ('kelp', 'cod').")
         rows.append([*edge, ""][:2])
-    return Table(pd.DataFrame(rows, columns=HEADERS[0]), "edges")
+    return open_table(pd.DataFrame(rows, columns=HEADERS[0]), "edges")

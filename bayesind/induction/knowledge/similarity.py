@@ -1,18 +1,21 @@
 """Reading similarities, as a square, a triangle or a list of pairs."""
 
-import re
+from dataclasses import replace
 from typing import Annotated, NamedTuple, TypeAlias
 
 import numpy as np
 from jaxtyping import Float
 
 from bayesind.errors import InputError, suggestion
+from bayesind.induction.knowledge.direction import as_similarities
 from bayesind.induction.parameters import Bounds
 from bayesind.induction.sets import check_categories
 from bayesind.numerics.arrays import AnyArray
-from bayesind.tables import Table, TableSource, fold, open_table
-from bayesind.tables.table import NUMBER
+from bayesind.tables import Table, TableSource, ambiguity, fold, open_table
+from bayesind.tables.numbers import is_number
 
+# The two halves of a table may differ by this share of its largest value, as float32 leaves them.
+ROUNDING = 1e-5
 # The distance over which a resemblance fades.
 Scale = Annotated[float, Bounds(0, strict=True)]
 
@@ -24,12 +27,6 @@ class Similarity(NamedTuple):
     def distances(self) -> Float[np.ndarray, "category category"]:
         """The distances max(S) - S, with 0 on the diagonal and a mean of 1 off it."""
         distances, n = np.asarray(self.values.max() - self.values), len(self.categories)
-        others = self.values[~np.eye(n, dtype=bool)]
-        if n > 1 and self.values.diagonal().max() < others.min():
-            raise InputError(
-                "Each category is less similar to itself than to any other, so these look like "
-                "distances. Subtract distances from their largest, or leave the diagonal empty."
-            )
         np.fill_diagonal(distances, 0.0)
         return distances / (distances.sum() / (n * (n - 1)) if distances.any() else 1.0)
 
@@ -44,26 +41,30 @@ def read_similarity(
     symmetric: bool = True,
     traceable: bool = False,
 ) -> Similarity:
-    """Read a square, a triangle or a list of pairs into a full matrix.
+    """Read a square, a triangle or a list of pairs into a full matrix of similarities.
 
-    A missing entry is taken from its mirror image. A missing diagonal is 1, or the largest entry if
-    that is more.
+    A missing entry is taken from its mirror image. Declared distances d become max(d) - d.
     """
     if isinstance(source, Similarity):
         if not traceable:
             raise InputError(f"{name} cannot depend on a traced parameter. Fix that parameter.")
         return source
-    table = open_table(source, name)
+    layouts = ("similarities", "distances") if name == "similarity" else ("similarities",)
+    table = open_table(source, name, layouts)
     if _lists_pairs(table):
-        last = str(table.cells.columns[2]).replace(",", ".")
-        if table.from_file and re.fullmatch(NUMBER, last):
-            table = open_table(source, name, header=False)
-        categories, values = _from_pairs(table)
+        undeclared = table.from_file and table.declared.header_rows is None
+        if undeclared and is_number(table.cells.columns[2]):
+            table = open_table(replace(table.declared, header_rows=0), name, layouts)
+        (categories, values), heading = _from_pairs(table), table.cells.columns[2]
     else:
-        categories, values = _from_matrix(table)
+        (categories, values), heading = _from_matrix(table), table.cells.columns[0]
+        # A spreadsheet often has zeros in the half that is not used.
+        below = np.tri(len(values), k=-1, dtype=bool)
+        for half in (below, below.T):
+            if not values[half].any() and np.isfinite(values[half.T]).all():
+                values = np.where(half, values.T, values)
     values = np.where(np.isnan(values), values.T, values)
-    unknown = np.flatnonzero(np.isnan(values.diagonal()))
-    values[unknown, unknown] = np.max(values, initial=1.0, where=np.isfinite(values))
+    between = ~np.eye(len(values), dtype=bool)
 
     def refuse(wrong: np.ndarray, problem: str) -> None:
         if wrong.any():
@@ -71,13 +72,14 @@ def read_similarity(
             pair = f"{categories[i]!r} and {categories[j]!r}"
             raise InputError(f"{table.source}: {pair} {problem.format(values[i, j], values[j, i])}")
 
-    refuse(~np.isfinite(values), "have no finite value. Give one for every pair.")
-    if symmetric:
+    refuse(np.isinf(values) | np.isnan(values) & between, "have no finite value. Give them one.")
+    if symmetric and not np.array_equal(values, values.T, equal_nan=True):
         refuse(
-            np.abs(values - values.T) > 1e-9 * np.abs(values).max(),
+            np.abs(values - values.T) > ROUNDING * np.nanmax(np.abs(values)),
             "have the value {:g} one way and {:g} the other. Average them, or leave one out.",
         )
-    return Similarity(categories, values)
+        values = (values + values.T) / 2
+    return Similarity(categories, as_similarities(table, values, str(heading)))
 
 
 def _lists_pairs(table: Table) -> bool:
@@ -99,7 +101,9 @@ def _from_pairs(table: Table) -> Similarity:
             index.setdefault(fold(name), (len(index), name))
     categories = check_categories([name for _, name in index.values()], table.source)
     values = np.full((len(index), len(index)), np.nan)
-    for row, (pair, number) in enumerate(zip(pairs, table.numbers([value])[:, 0], strict=True)):
+    given = table.numbers([value])
+    ambiguity.check_codes(table.only(value), given)
+    for row, (pair, number) in enumerate(zip(pairs, given[:, 0], strict=True)):
         cell = tuple(index[fold(name)][0] for name in pair)
         if not np.isnan(values[cell]) and values[cell] != number:
             raise InputError(f"{table.place(row)} gives {pair} a second value. Keep one.")
@@ -118,6 +122,7 @@ def _from_matrix(table: Table) -> Similarity:
         rows = rows if sorted(rows) == sorted(columns) else columns
     check_categories(rows, table.source)
     given = body.numbers(missing=True)
+    ambiguity.check_codes(body, given)
     in_rows, in_columns = set(map(fold, rows)), set(map(fold, columns))
     no_row = [name for name in columns if fold(name) not in in_rows]
     no_column = [name for name in rows if fold(name) not in in_columns]

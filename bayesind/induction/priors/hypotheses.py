@@ -4,7 +4,7 @@ import numpy as np
 
 from bayesind.errors import InputError
 from bayesind.induction import sets
-from bayesind.induction.parameters import constructor, log_weights_of
+from bayesind.induction.parameters import constructor, weights_of
 from bayesind.induction.spaces import Hypotheses
 from bayesind.tables import TableSource, open_table
 
@@ -29,5 +29,5 @@ def hypotheses(frame: TableSource) -> Hypotheses:
     )
     if not len(members):
         raise InputError(f"{table.source} has no rows. List at least one hypothesis.")
-    log_weights = log_weights_of(f"{table.source}: prior", weights[:, 0], [""] * len(weights))
-    return Hypotheses(categories, sets.pack(members == 1), log_weights)
+    checked = weights_of(f"{table.source}: prior", weights[:, 0], [""] * len(weights))
+    return Hypotheses(categories, sets.pack(members == 1), *checked)

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from bayesind.errors import InputError, suggestion
-from bayesind.induction.parameters import Numbers, constructor, log_weights_of
+from bayesind.induction.parameters import Numbers, constructor, weights_of
 from bayesind.induction.spaces import Mix, Space
 from bayesind.tables import check_distinct, fold
 
@@ -42,5 +42,5 @@ def mix(priors: Sequence[Space] | Mapping[str, Space], weights: Numbers | None =
                 )
         order = np.array([index[fold(category)] for category in prior.categories])
         orders.append(None if (order == np.arange(first.n)).all() else order)
-    log_weights = log_weights_of("weights", 1.0 if weights is None else weights, list(priors))
-    return Mix(first.categories, parts, tuple(orders), log_weights)
+    checked = weights_of("weights", 1.0 if weights is None else weights, list(priors))
+    return Mix(first.categories, parts, tuple(orders), *checked)

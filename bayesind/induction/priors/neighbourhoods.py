@@ -10,7 +10,7 @@ from bayesind.induction.knowledge.similarity import (
     SimilaritySource,
     read_similarity,
 )
-from bayesind.induction.parameters import Probability, constructor, is_traced, log
+from bayesind.induction.parameters import Probability, Share, constructor, is_traced, log
 from bayesind.induction.sets import check_size
 from bayesind.induction.spaces import Components
 
@@ -22,7 +22,7 @@ def neighbourhoods(
     similarity: SimilaritySource,
     scale: Scale = 0.5,
     background: Probability = 0.0,
-    profile: Probability = 0.5,
+    profile: Share = 0.5,
 ) -> Components:
     """Any category k may be the centre. Then i has the property, independently of the others,
     with probability background + (1 - background) exp(-d_ik / scale).

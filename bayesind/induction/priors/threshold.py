@@ -7,7 +7,7 @@ import pandas as pd
 
 from bayesind.errors import InputError
 from bayesind.induction.knowledge.features import read_features
-from bayesind.induction.parameters import Noise, constructor
+from bayesind.induction.parameters import Noise, Weights, constructor
 from bayesind.induction.priors.features import noisy_features
 from bayesind.induction.sets import check_size
 from bayesind.induction.spaces import Space
@@ -40,4 +40,4 @@ def threshold(
         )
     check_size(len(categories), MOST_CATEGORIES, "positions", "Keep those that the arguments name.")
     cuts = np.append(np.unique(values), np.inf)
-    return noisy_features(categories, values >= cuts[None, :], np.zeros(len(cuts)), noise)
+    return noisy_features(categories, values >= cuts[None, :], Weights(np.zeros(len(cuts))), noise)

@@ -12,18 +12,26 @@ from bayesind.tables.files import FilePath
 
 
 @constructor
-def tree(newick: FilePath, rate: Rate = 1.0, base_rate: Probability = 0.5) -> Tree:
+def tree(newick: FilePath, rate: Rate | None = None, base_rate: Probability = 0.5) -> Tree:
     """The root is drawn with `base_rate`. Along a branch of length t the state is kept with
     probability exp(-rate t), and else is drawn afresh with `base_rate`.
 
     Args:
-        newick: a tree in Newick's format, or a file that holds one. Its leaves are the categories.
-            If no branch has a length, each has length 1.
-        rate: how often, per unit of length, the state is drawn afresh.
+        newick: a tree in the Newick or NEXUS format, or a file that holds one. Its leaves are the
+            categories. If no branch has a length, each has length 1.
+        rate: how often, per unit of length, the state is drawn afresh. By default it is 1 over
+            the mean depth of the leaves, so that the unit of length does not matter.
         base_rate: the probability that a fresh draw has the property.
     """
-    categories, topology, lengths = read_newick(newick)
+    categories, topology, lengths, _ = read_newick(newick)
+    rate = default_rate(newick) if rate is None else rate
     return Tree(categories, topology, rate * lengths, base_rate)
+
+
+def default_rate(newick: FilePath) -> float:
+    """1 over the mean depth of the leaves."""
+    _, topology, _, depths = read_newick(newick)
+    return 1 / (depths[topology.leaf].mean() or 1.0)
 
 
 @constructor

@@ -18,13 +18,13 @@ from bayesind.induction.spaces.space import Marginals, pytree
 from bayesind.induction.spaces.tilts import Tilts
 from bayesind.numerics.arithmetic import Arithmetic
 from bayesind.numerics.arrays import AnyArray
-from bayesind.numerics.logs import log_add, log_sum
+from bayesind.numerics.logs import log_add, log_sum, safe_log, vanished_terms
 
 # Stands in for -inf in a matrix product, where 0 * -inf would be NaN.
 NEVER = -1e250
 
 # The log weights, and the log probabilities of lacking and of having the property.
-Tilted = tuple[Float[Array, "*tilt component"], Float[Array, "2 category *tilt component"]]
+Tilted = tuple[Float[AnyArray, "*tilt component"], Float[Array, "2 category *tilt component"]]
 
 
 @pytree
@@ -34,6 +34,8 @@ class Components(Factorised):
     log_lacks: Float[AnyArray, "category component"]
     log_has: Float[AnyArray, "category component"]
     """The log probability that a category has the property, under each component."""
+    vanished: Float[AnyArray, " component"] | None = None
+    """For the gradient at a weight of 0: see `vanished_terms`."""
 
     fewest_rows: ClassVar[int] = 512
 
@@ -52,7 +54,10 @@ class Components(Factorised):
         self, arithmetic: Arithmetic, tilts: Tilts, has: Sets, lacks: Sets
     ) -> PerTilt:
         def log_mass(tilt: Array) -> Array:
-            return log_sum(self._log_joint(has, lacks, self._tilt(tilt)), axis=1)
+            each = self._log_joint(has, lacks, self._tilt(tilt, weighted=False))
+            return vanished_terms(
+                self.vanished, each, log_sum(each + self._log_prior[None], axis=1)
+            )
 
         return jax.lax.map(log_mass, tilts).T
 
@@ -70,6 +75,24 @@ class Components(Factorised):
         total = jax.lax.scan(add_tilt, jnp.zeros(known.shape), (tilts, log_weights.T))[0]
         return jnp.where(absent, 0.0, total)
 
+    def tilted_log_some(self, tilts: Tilts, has: Sets, lacks: Sets, members: Sets) -> PerTilt:
+        free = sets.contains(members & ~lacks, np.arange(self.n)).astype(np.float64)
+        certain = (members & has != 0).any(axis=1, keepdims=True)
+
+        def log_mass(tilt: Array) -> Array:
+            tilted = self._tilt(tilt)
+            log_lacks, log_has = tilted[1]
+            # P(some) = 1 - exp(-hazard), where the hazard is the sum of -log P(a member lacks it).
+            # log1p keeps a small probability of having it, which `log_lacks` has rounded away.
+            small = -jnp.log1p(-jnp.exp(log_has))
+            hazard = free @ jnp.where(log_has < -1, small, -jnp.maximum(log_lacks, NEVER))
+            # Where the hazard underflows, it is the plain sum of the members' probabilities.
+            rare = jax.lax.map(lambda row: log_sum(safe_log(row)[:, None] + log_has, axis=0), free)
+            log_some = jnp.where(hazard < 1e-200, rare, safe_log(-jnp.expm1(-hazard)))
+            return log_sum(self._log_joint(has, lacks, tilted) + jnp.where(certain, 0, log_some), 1)
+
+        return jax.lax.map(log_mass, tilts).T
+
     def named_log_mass(self, tilted: Tilted, named: Named, has: NamedHas) -> PerTilt:
         log_weights, log_states = tilted
         joint = log_weights[None]
@@ -77,11 +100,15 @@ class Components(Factorised):
             joint += jnp.where(category[:, None, None] < 0, 0.0, log_states[state, category])
         return log_sum(joint, axis=2)
 
-    def _tilt(self, tilt: AnyArray) -> Tilted:
+    @property
+    def _log_prior(self) -> Float[AnyArray, " component"]:
+        return self.log_weights - log_sum(self.log_weights)
+
+    def _tilt(self, tilt: AnyArray, weighted: bool = True) -> Tilted:
         """The components that these become when each member of h costs a factor exp(-tilt)."""
         log_states = jnp.stack([self.log_lacks, self.log_has - tilt])
         log_totals = jnp.where(tilt == 0, 0.0, log_add(self.log_lacks, self.log_has - tilt))
-        log_prior = self.log_weights - log_sum(self.log_weights)
+        log_prior = self._log_prior if weighted else 0.0
         return log_prior + log_totals.sum(axis=0), log_states - log_totals[None]
 
     def _log_joint(self, has: Sets, lacks: Sets, tilted: Tilted) -> Float[Array, "query component"]:

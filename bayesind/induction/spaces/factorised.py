@@ -58,6 +58,10 @@ class Factorised(Space):
         """Those sums over the h that also hold each category, weighted and added over the tilts."""
 
     @abstractmethod
+    def tilted_log_some(self, tilts: Tilts, has: Sets, lacks: Sets, members: Sets) -> PerTilt:
+        """`tilted_log_mass`, in logs, over only the h that hold at least one of the `members`."""
+
+    @abstractmethod
     def tilted(self, tilts: Tilts | None) -> Any:
         """What `named_log_mass` needs that is the same for every query. None means t = 0 alone."""
 
@@ -112,6 +116,17 @@ class Factorised(Space):
         routes = (functools.partial(route, arithmetic) for arithmetic in self.arithmetics)
         possible = np.flatnonzero(log_mass > -np.inf)
         return first_accurate(routes, possible, np.full((len(asked), self.n), np.nan))[position]
+
+    def quick_log_some(
+        self, queries: Queries, members: Sets, theta: float
+    ) -> Float[np.ndarray, " query"]:
+        log_mass = np.full(len(queries), -np.inf)
+        for rows, tilts, weights in self._tilt_batches(queries, theta):
+            columns = queries.has[rows], queries.lacks[rows], members[rows], weights
+            work = 4 * self.entries(None) * len(tilts)
+            part = in_batches(_log_some, (self.kernel_input, tilts), *columns, row_size=work)
+            log_mass[rows] = np.logaddexp(log_mass[rows], part)
+        return log_mass
 
     def gradient_size(self, most_draws: int) -> int:
         return self.entries(None) * len(tilts_for(self.n, most_draws))
@@ -185,6 +200,12 @@ def _log_mass(
     weights: PerTilt,
 ) -> Array:
     return log_sum(space.tilted_log_mass(arithmetic, tilts, has, lacks) + weights, axis=1)
+
+
+def _log_some(
+    space: Factorised, tilts: Tilts, has: Sets, lacks: Sets, members: Sets, weights: PerTilt
+) -> Array:
+    return log_sum(space.tilted_log_some(tilts, has, lacks, members) + weights, axis=1)
 
 
 @jax.jit

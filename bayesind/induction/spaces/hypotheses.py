@@ -1,6 +1,7 @@
 """A weighted list of hypotheses, as in Heit's tables. Any hypothesis not listed has weight 0."""
 
 from collections.abc import Callable
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -19,10 +20,8 @@ from bayesind.induction.spaces.table.stored import StoredTable, tabulate
 from bayesind.numerics.accuracy import Estimate, is_accurate
 from bayesind.numerics.arithmetic import LINEAR
 from bayesind.numerics.arrays import AnyArray, Scalar
-from bayesind.numerics.logs import log_sum, normalised
+from bayesind.numerics.logs import log_sum, normalised, vanished_terms
 
-# The number of independent samples in a `Sampled` space, whose spread gives a standard error.
-REPLICATES = 16
 # Roughly how many numbers the quick sum handles for each hypothesis and query.
 WORK = 8
 
@@ -32,6 +31,8 @@ class Hypotheses(Space):
     members: Sets
     log_weights: Float[AnyArray, " hypothesis"]
     """They need not be normalised, and a hypothesis may be listed more than once."""
+    vanished: Float[AnyArray, " hypothesis"] | None = None
+    """For the gradient at a weight of 0: see `vanished_terms`."""
 
     def log_mass(self, queries: Queries, theta: Scalar) -> Float[Array, " query"]:
         return _log_mass(self, theta, queries.has, queries.lacks, queries.draws)
@@ -45,6 +46,11 @@ class Hypotheses(Space):
     def quick_marginals(self, queries: Queries, theta: float) -> Marginals:
         asked, position = queries.distinct()
         return self._in_batches(_marginals, asked, theta)[position]
+
+    def quick_log_some(
+        self, queries: Queries, members: Sets, theta: float
+    ) -> Float[np.ndarray, " query"]:
+        return self._in_batches(_log_some, queries, theta, members)
 
     def gradient_size(self, most_draws: int) -> int:
         return len(self.members)
@@ -85,12 +91,11 @@ class Hypotheses(Space):
         return Estimate(log_mass, is_accurate(log_mass, log_error))
 
     def _in_batches(
-        self, kernel: Callable[..., Array], queries: Queries, theta: float
+        self, kernel: Callable[..., Array], queries: Queries, theta: float, *more: Sets
     ) -> Float[np.ndarray, "query ..."]:
-        shared, columns = (self.kernel_input, theta), (queries.has, queries.lacks, queries.draws)
-        return in_batches(
-            kernel, shared, *columns, row_size=max(len(self.members), self.n), least=8
-        )
+        columns = queries.has, queries.lacks, queries.draws, *more
+        size = max(len(self.members), self.n)
+        return in_batches(kernel, (self.kernel_input, theta), *columns, row_size=size, least=8)
 
     def _merged(self) -> tuple[Sets, Float[np.ndarray, " hypothesis"]]:
         """Each different hypothesis once, in the order given, with its log probability."""
@@ -99,22 +104,6 @@ class Hypotheses(Space):
         log_weights = np.full(len(merged), -np.inf)
         np.logaddexp.at(log_weights, position, np.asarray(self.log_weights))
         return merged.has, normalised(log_weights)
-
-
-@pytree
-class Sampled(Hypotheses):
-    """Hypotheses that were drawn at random from a prior, and so only approximate it.
-
-    They are `REPLICATES` independent samples of equal size and weight, one after another.
-    """
-
-    @property
-    def draw_weight(self) -> float:
-        return 1 / len(self.members)
-
-    def replicate(self, index: int) -> Hypotheses:
-        members = np.split(np.asarray(self.members), REPLICATES)[index]
-        return Hypotheses(self.categories, members, np.zeros(len(members)))
 
 
 def _agrees(
@@ -142,24 +131,44 @@ def _mass(by_word: Array, weights: Array, has: Sets, lacks: Sets) -> Float[Array
     return jax.lax.scan(add_tile, jnp.zeros(len(has)), (by_word, weights))[0]
 
 
-def _log_joint(
+def _log_likelihood(
     space: Hypotheses, theta: Scalar, has: Sets, lacks: Sets, draws: Int[Array, " query"]
 ) -> Float[Array, "query hypothesis"]:
-    """log P(h) + log P(premises | h)."""
+    """log P(premises | h)."""
     agrees = _agrees(jnp.transpose(space.members), has, lacks)
     size = jax.lax.population_count(space.members).sum(axis=1).astype(np.int64)
     log_draw = jnp.log(draw_likelihood(size, space.n, theta))
-    log_prior = space.log_weights - log_sum(space.log_weights)
-    return jnp.where(agrees, log_prior[None, :] + draws[:, None] * log_draw[None, :], -jnp.inf)
+    return jnp.where(agrees, draws[:, None] * log_draw[None, :], -jnp.inf)
+
+
+def _log_joint(space: Hypotheses, *asked: Any) -> Float[Array, "query hypothesis"]:
+    return _log_likelihood(space, *asked) + (space.log_weights - log_sum(space.log_weights))[None]
 
 
 @jax.jit
 def _log_mass(space: Hypotheses, theta: Scalar, has: Sets, lacks: Sets, draws: Array) -> Array:
-    return log_sum(_log_joint(space, theta, has, lacks, draws), axis=1)
+    asked = space, theta, has, lacks, draws
+    return vanished_terms(space.vanished, _log_likelihood(*asked), log_sum(_log_joint(*asked), 1))
+
+
+def _log_some(
+    space: Hypotheses, theta: Scalar, has: Sets, lacks: Sets, draws: Array, members: Sets
+) -> Array:
+    holds_none = _agrees(jnp.transpose(space.members), jnp.zeros_like(members), members)
+    return log_sum(jnp.where(holds_none, -jnp.inf, _log_joint(space, theta, has, lacks, draws)), 1)
 
 
 @jax.jit
 def _marginals(space: Hypotheses, theta: Scalar, has: Sets, lacks: Sets, draws: Array) -> Array:
     log_joint = _log_joint(space, theta, has, lacks, draws)
     posterior = conditional(log_joint, log_sum(log_joint, axis=1)[:, None])
-    return posterior @ sets.contains(space.members, np.arange(space.n)).astype(posterior.dtype)
+    # As floats the members take 64 times the memory, so they are unpacked a tile at a time.
+    size = min(sizes.rows_within(sizes.for_device(sizes.CACHE), space.n), len(space.members))
+    spare = (0, -len(space.members) % size), (0, 0)
+    tiles = [jnp.pad(a, spare).reshape(-1, size, a.shape[1]) for a in (posterior.T, space.members)]
+
+    def add_tile(total: Array, tile: list[Array]) -> tuple[Array, None]:
+        members = sets.contains(tile[1], np.arange(space.n)).astype(total.dtype)
+        return total + tile[0].T @ members, None
+
+    return jax.lax.scan(jax.checkpoint(add_tile), jnp.zeros((len(has), space.n)), tiles)[0]

@@ -15,7 +15,7 @@ from bayesind.induction.spaces.space import Marginals, Route, Space, conditional
 from bayesind.induction.spaces.table.stored import StoredTable, tabulate
 from bayesind.numerics.accuracy import Estimate
 from bayesind.numerics.arrays import AnyArray, Scalar, namespace
-from bayesind.numerics.logs import log_sum, normalised
+from bayesind.numerics.logs import log_sum, normalised, vanished_terms
 
 Order = Int[AnyArray, " category"]
 
@@ -27,16 +27,19 @@ class Mix(Space):
     """Where each of a part's categories is in `categories`, or None if its order is the same."""
     log_weights: Float[AnyArray, " part"]
     """They need not be normalised."""
+    vanished: Float[AnyArray, " part"] | None = None
+    """For the gradient at a weight of 0: see `vanished_terms`."""
 
     @property
     def log_shares(self) -> Float[np.ndarray, " part"]:
         return normalised(np.asarray(self.log_weights))
 
     def log_mass(self, queries: Queries, theta: Scalar) -> Float[Array, " query"]:
-        return log_sum(self._log_joint(queries, theta), axis=0)
+        each = self._log_masses(queries, theta)
+        return vanished_terms(self.vanished, each.T, log_sum(self._weighted(each), axis=0))
 
     def marginals(self, queries: Queries, theta: Scalar) -> Marginals:
-        log_joint = self._log_joint(queries, theta)
+        log_joint = self._weighted(self._log_masses(queries, theta))
         each = (part.marginals(own, theta) for part, own in self._ask(queries))
         return self._averaged(each, log_joint, log_sum(log_joint, axis=0))
 
@@ -49,22 +52,37 @@ class Mix(Space):
         each = (part.quick_marginals(own, theta) for part, own in self._ask(queries))
         return self._averaged(each, log_joint, np.logaddexp.reduce(log_joint))
 
+    def quick_log_some(
+        self, queries: Queries, members: Sets, theta: float
+    ) -> Float[np.ndarray, " query"]:
+        each = [
+            part.quick_log_some(own, _reordered(members, order), theta)
+            for (part, own), order in zip(self._ask(queries), self.orders, strict=True)
+        ]
+        return np.logaddexp.reduce(np.stack(each) + self.log_shares[:, None])
+
     def gradient_size(self, most_draws: int) -> int:
         return sum(part.gradient_size(most_draws) for part in self.parts)
 
     @property
-    def draw_weight(self) -> float:
-        return max(np.exp(self.log_shares) * [part.draw_weight for part in self.parts])
+    def is_exact(self) -> bool:
+        return all(part.is_exact for part in self.parts)
 
-    def replicate(self, index: int) -> "Mix":
-        return replace(self, parts=tuple(part.replicate(index) for part in self.parts))
+    def weighted_parts(self) -> list[tuple[float, Space]]:
+        return [
+            (log_share + inner, leaf)
+            for log_share, part in zip(self.log_shares, self.parts, strict=True)
+            for inner, leaf in part.weighted_parts()
+            if log_share > -np.inf
+        ]
 
     def to_table(self) -> StoredTable:
         return tabulate(self)
 
-    def _log_joint(self, queries: Queries, theta: Scalar) -> Float[Array, "part query"]:
-        """log P(part) + the query's log mass in that part."""
-        each = jnp.stack([part.log_mass(own, theta) for part, own in self._ask(queries)])
+    def _log_masses(self, queries: Queries, theta: Scalar) -> Float[Array, "part query"]:
+        return jnp.stack([part.log_mass(own, theta) for part, own in self._ask(queries)])
+
+    def _weighted(self, each: Float[Array, "part query"]) -> Float[Array, "part query"]:
         return each + (self.log_weights - log_sum(self.log_weights))[:, None]
 
     def _quick_log_joint(self, queries: Queries, theta: float) -> Float[np.ndarray, "part query"]:

@@ -18,6 +18,7 @@ from jaxtyping import Array, Float
 from bayesind.compute import sizes
 from bayesind.errors import InputError, listing
 from bayesind.induction.queries import Queries
+from bayesind.induction.sets import Sets, check_size
 from bayesind.induction.spaces.listing import (
     MOST_LISTED,
     MOST_TABULATED,
@@ -29,6 +30,7 @@ from bayesind.induction.spaces.listing import (
 )
 from bayesind.numerics.accuracy import Estimate, first_accurate
 from bayesind.numerics.arrays import AnyArray, Scalar, namespace
+from bayesind.numerics.logs import log_sum_runs
 from bayesind.progress import progress
 
 Subclass = TypeVar("Subclass")
@@ -40,6 +42,8 @@ Route = Callable[[Queries, float], Estimate]
 SMALLEST_MARGINAL = 1e-200
 # Among fewer queries, looking for repeats takes longer than answering them twice.
 FEWEST_MERGED = 16
+# A sampled prior is tabulated by estimating each hypothesis on its own, up to this many categories.
+MOST_ESTIMATED = 12
 
 
 @dataclass_transform(frozen_default=True, eq_default=False)
@@ -92,6 +96,19 @@ class Space(ABC):
         """`marginals`, accurate down to `SMALLEST_MARGINAL`."""
         return self._as_marginals(self.quick_log_mass(queries.with_each_category(self.n), theta))
 
+    def quick_log_some(
+        self, queries: Queries, members: Sets, theta: float
+    ) -> Float[np.ndarray, " query"]:
+        """The log mass of each query's hypotheses that hold at least one of its `members`.
+
+        Here it is a sum over which member is the first to be held, with a query for each.
+        """
+        first = [Queries.first_members(group[None], self.n) for group in members]
+        row = np.repeat(np.arange(len(queries)), list(map(len, first)))
+        terms = Queries.of(np.vstack([q.has for q in first]), np.vstack([q.lacks for q in first]))
+        log_mass = self.quick_log_mass(queries[row] & terms, theta)
+        return np.asarray(log_sum_runs(log_mass, row, len(queries)))
+
     def gradient_size(self, most_draws: int) -> int:
         """How many numbers the gradient of `log_mass` keeps for each query.
 
@@ -100,13 +117,13 @@ class Space(ABC):
         return 0
 
     @property
-    def draw_weight(self) -> float:
-        """The largest prior probability that rests on one random draw: 0 if the space is exact."""
-        return 0.0
+    def is_exact(self) -> bool:
+        """False if some part of it is `Sampled`, so that its sums are estimates."""
+        return True
 
-    def replicate(self, index: int) -> "Space":
-        """The space as one of its independent samples alone would have it."""
-        return self
+    def weighted_parts(self) -> list[tuple[float, "Space"]]:
+        """The spaces that this one mixes, at any depth, each with the log of its share."""
+        return [(0.0, self)]
 
     @abstractmethod
     def to_table(self) -> "Space":
@@ -115,6 +132,8 @@ class Space(ABC):
     def weight_blocks(self) -> Iterator[Block]:
         """The log weights of all 2^n hypotheses, in order of their masks and in equal blocks."""
         check_table_size(self.n, MOST_TABULATED)
+        if not self.is_exact:
+            check_size(self.n, MOST_ESTIMATED, "The sampled prior", "Use `evaluate` or `top`.")
         with progress("Hypotheses", 2**self.n) as bar:
             for rows in sizes.slices(2**self.n, sizes.CACHE):
                 masks = np.arange(rows.start, rows.stop, dtype=np.uint64)[:, None]

@@ -12,18 +12,24 @@ import pandas as pd
 from jaxtyping import Float
 
 from bayesind.errors import InputError, listing, suggestion
-from bayesind.overhypotheses.counts.reading import count_table, key, observation_tables
+from bayesind.overhypotheses.counts.reading import (
+    Columns,
+    count_table,
+    key,
+    observation_tables,
+    trial_table,
+)
 from bayesind.tables import TableSource, check_distinct
 
 SOLE_DIMENSION = "feature"  # the name of the dimension when the counts are a single table
 
 # The columns of some dimensions, or a mapping from each column to its possible values.
-Declared = str | Iterable[Hashable] | Mapping[Any, Iterable[Any] | int | None]
+Values = str | Iterable[Hashable] | Mapping[Any, Iterable[Any] | int | None]
 
 
 @dataclass(frozen=True, eq=False)
 class Counts:
-    """A table of groups by values for each dimension. Build it with `of` or `from_observations`."""
+    """A table of groups by values for each dimension. Its three class methods build it."""
 
     groups: pd.Index
     dimensions: pd.Index
@@ -31,7 +37,7 @@ class Counts:
     arrays: tuple[Float[np.ndarray, "group _value"], ...]
 
     @classmethod
-    def of(cls, counts: CountsSource, group: Hashable | None = None) -> Counts:
+    def of(cls, counts: CountsSource, group: Columns = None) -> Counts:
         """From a table with a row per group and a column per value, or a mapping of such tables.
 
         `group` is the column of the groups' names. By default that is a column headed `group`,
@@ -45,16 +51,33 @@ class Counts:
         return cls._aligned(tables)
 
     @classmethod
+    def from_trials(
+        cls, table: TableSource, successes: Columns, trials: Hashable, group: Columns = None
+    ) -> Counts:
+        """From a table with a row per group, and columns of its `successes` and its `trials`.
+
+        The values are the column `successes` (or several such) and "failures", the rest of the
+        trials. `group` is as in `of`, and other columns are not used.
+        """
+        return cls._aligned({SOLE_DIMENSION: trial_table(table, successes, trials, group)})
+
+    @classmethod
     def from_observations(
-        cls, frame: TableSource, group: Hashable = "group", values: Declared | None = None
+        cls,
+        frame: TableSource,
+        group: Columns = "group",
+        values: Values | None = None,
+        count: Hashable | None = None,
     ) -> Counts:
         """From a table with a row per observed object and a column per dimension.
 
-        `values` names the dimensions' columns (by default, all but `group`). As a mapping it also
+        `group` is the column that names the groups, or a list of columns that do so together.
+        `values` names the dimensions' columns (by default, all the others). As a mapping it also
         declares each one's possible values, seen or not: a list, or n for the values 1 to n.
-        An empty cell is a feature that was not observed.
+        An empty cell is a feature that was not observed, and so is `NA` unless it is declared.
+        `count` is a column that says how many such objects each row stands for.
         """
-        return cls._aligned(observation_tables(frame, group, values))
+        return cls._aligned(observation_tables(frame, group, values, count))
 
     @classmethod
     def _aligned(cls, tables: Mapping[Any, pd.DataFrame]) -> Counts:

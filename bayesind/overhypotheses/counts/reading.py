@@ -1,19 +1,24 @@
 """From a table of counts, or of observations, to checked frames of groups by values."""
 
 import itertools
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from bayesind.errors import InputError, suggestion
-from bayesind.overhypotheses.counts import ambiguity
-from bayesind.tables import Table, TableSource, check_distinct, fold, open_table
+from bayesind.tables import Table, TableSource, ambiguity, check_distinct, fold, open_table
+from bayesind.tables.numbers import look_numeric
 
 LARGEST_COUNT = 10**9
 MOST_CELLS = 20_000_000
 MOST_VALUES = 100_000
+# How R, pandas, spreadsheets and databases write a feature that was not observed.
+NOT_OBSERVED = ("NA", "N/A", "n/a", "#N/A", "NaN", "nan", "<NA>", "NULL")
+
+# One column's name, or several.
+Columns = Hashable | Sequence[Hashable]
 
 
 def key(name: object) -> str:
@@ -21,7 +26,7 @@ def key(name: object) -> str:
     return fold(_whole(name))
 
 
-def count_table(source: Any, name: str, group: Hashable | None) -> pd.DataFrame:
+def count_table(source: Any, name: str, group: Columns) -> pd.DataFrame:
     """Read and check a table with a row per group and a column per value, called `name`."""
     if isinstance(source, np.ndarray | list | tuple):
         rows = source[:1] if isinstance(source, np.ndarray) else source
@@ -31,79 +36,165 @@ def count_table(source: Any, name: str, group: Hashable | None) -> pd.DataFrame:
         source = pd.DataFrame(source)
     if isinstance(source, pd.DataFrame) and max(source.index.nlevels, source.columns.nlevels) > 1:
         raise InputError(f"{name} has a MultiIndex. Give each group and each value a single name.")
-    given = open_table(source, name)
+    given = open_table(source, name, ("counts",))
     groups, table = _named_rows(given, group)
-    if not (pd.api.types.is_integer_dtype(groups) and groups.is_unique):
-        try:
-            check_distinct(list(groups), f"The groups of {table.source}")
-        except InputError as error:
-            raise InputError(
-                f"{error} If each row is one observation, use Counts.from_observations, "
-                "`observations` in a config, or --observations."
-            ) from None
+    _check_distinct(groups, table)
     _check_size(len(groups), table.cells.shape[1], table.source)
-    counts = table.numbers()
-    whole = (counts >= 0) & (counts <= LARGEST_COUNT) & (counts == np.floor(counts))
-    table.require(whole, f"A count is a whole number from 0 to {LARGEST_COUNT:,}.")
-    if table.from_file:
-        text = pd.Series(table.cells.to_numpy().ravel(), dtype="str")
-        if not text.str.contains(".", regex=False).all():  # then 2.000 may be two thousand
-            dotted = text.str.fullmatch(r"\s*[1-9][0-9]{0,2}\.000\s*").to_numpy(bool)
-            table.require(~dotted.reshape(counts.shape), "Write counts without a point.")
-    ambiguity.check_counts(table, groups, counts, table is not given or given.row_ids is not None)
-    table.refuse_footer(groups)
+    if table is given:
+        _check_for_names(table)
+    counts = _counts(table)
+    if table is not given and group is None and given.find("group") is None:
+        ambiguity.check_header(given, counts)
+    ambiguity.check_counts(table, counts, table is not given or given.row_ids is not None)
     return pd.DataFrame(counts, groups, table.cells.columns)
 
 
+def trial_table(
+    source: TableSource, successes: Columns, trials: Hashable, group: Columns
+) -> pd.DataFrame:
+    """The table of counts for successes among trials: the successes, and then the `failures`."""
+    given = open_table(source, "counts", ("counts",))
+    columns = [given.column(name) for name in [*_listed(successes), trials]]
+    check_distinct([*columns[:-1], "failures"], "successes")
+    if len(columns) < 2 or columns[-1] in columns[:-1]:
+        raise InputError("successes and trials must name different columns.")
+    names = group is not None or given.find("group") is not None or given.declared.row_names
+    # Other columns are not used, so a first one that repeats itself does not name the groups.
+    first = given.cells.columns[0]
+    if not names and (first in columns or given.text(first).map(fold).duplicated().any()):
+        given = given.only(*columns)
+    groups, table = _named_rows(given, group)[0], given.only(*columns)
+    _check_distinct(groups, table)
+    _check_size(len(groups), 2, table.source)
+    counts = _counts(table)
+    ambiguity.check_footer(table, counts, fewest=2)
+    counts[:, -1] -= counts[:, :-1].sum(axis=1)
+    remedy = "There cannot be fewer trials than successes. Are the two columns swapped?"
+    table.require(counts[:, -1:] >= 0, remedy, columns[-1:])
+    return pd.DataFrame(counts, groups, [*columns[:-1], "failures"])
+
+
 def observation_tables(
-    source: TableSource, group: Hashable, values: Any
+    source: TableSource, group: Columns, values: Any, count: Hashable | None
 ) -> dict[Any, pd.DataFrame]:
     """Count a table with a row per object, giving a table of counts for each dimension."""
-    table = open_table(source, "observations")
-    group = table.column(group, "Say which column names the groups with `group` (--group).")
-    table.refuse_footer(table.names(group))
-    rows, groups = _encode(table, group, None)
-    if values is None:
-        values = [column for column in table.cells if column != group]
-        for column in values:
-            ambiguity.check_dimension(table, column)
+    table = open_table(source, "observations", ("observations",))
+    remedy = "Say which column names the groups with `group` (--group)."
+    by = [table.column(name, remedy) for name in _listed(group)]
+    if not by:
+        raise InputError(f"group is an empty list. {remedy}")
+    tally = [table.column(name) for name in _listed(count)]
+    if not (chosen := values is not None):
+        values = [column for column in table.cells if column not in by + tally]
     if not isinstance(values, Mapping):
-        several = isinstance(values, Iterable) and not isinstance(values, str)
-        values = dict.fromkeys(values if several else [values])
+        values = dict.fromkeys(_listed(values))
+    declared = {table.column(name): possible for name, possible in values.items()}
+    ambiguity.check_observations(table, by, list(declared))
+    if not tally:
+        ambiguity.check_dimensions(table, by, list(declared), chosen)
+    rows, groups = _groups(table, by)
+    weights = _counts(table.only(*tally))[:, 0] if tally else np.ones(len(rows))
+    encoded = {column: _encode(table, column, possible) for column, possible in declared.items()}
+    # A column with one value says nothing, and is allowed only beside one that does.
+    least = 1 if any(len(labels) > 1 for _, labels in encoded.values()) else 2
     tables = {}
-    for name, declared in values.items():
-        column = table.column(name)
-        codes, labels = _encode(table, column, declared)
-        _check_size(len(groups), len(labels), f"{table.source}, column {str(column)!r}")
-        cells = (rows * len(labels) + codes)[codes >= 0]
-        counts = np.bincount(cells, minlength=len(groups) * len(labels))
+    for column, (codes, labels) in encoded.items():
+        if not len(labels) and not chosen and least == 1:
+            continue
+        _check_size(len(groups), len(labels), f"{table.source}, column {str(column)!r}", least)
+        cells, seen = rows * len(labels) + codes, codes >= 0
+        counts = np.bincount(cells[seen], weights[seen], len(groups) * len(labels))
+        if counts.max() > LARGEST_COUNT:
+            raise InputError(f"{table.source}: a count adds up to over {LARGEST_COUNT:,}.")
         tables[column] = pd.DataFrame(counts.reshape(len(groups), -1), groups, labels)
     return tables
 
 
-def _named_rows(table: Table, group: Hashable | None) -> tuple[pd.Index, Table]:
+def group_numbers(table: Table, group: Columns) -> np.ndarray:
+    """Each row's group, numbered in order of appearance."""
+    return _groups(table, [table.column(name) for name in _listed(group)])[0]
+
+
+def _groups(table: Table, columns: list[Hashable]) -> tuple[np.ndarray, pd.Index]:
+    """Each row's position among the groups, and their names. Several columns give `give, a`."""
+    for column in columns:
+        table.names(column)  # this refuses an empty cell
+    codes, labels = zip(*(_encode(table, column, None, ()) for column in columns), strict=True)
+    if len(columns) == 1:
+        return codes[0], labels[0]
+    rows, combined = pd.MultiIndex.from_arrays(codes).factorize()
+    names = [
+        ", ".join(str(own[at]) for own, at in zip(labels, row, strict=True)) for row in combined
+    ]
+    check_distinct(names, f"The groups of {table.source}")
+    return rows, pd.Index(names)
+
+
+def _listed(columns: Any) -> list[Any]:
+    if columns is None:
+        return []
+    several = isinstance(columns, Iterable) and not isinstance(columns, str)
+    return list(columns) if several else [columns]
+
+
+def _counts(table: Table) -> np.ndarray:
+    counts = table.numbers()
+    whole = (counts >= 0) & (counts <= LARGEST_COUNT) & (counts == np.floor(counts))
+    table.require(whole, f"A count is a whole number from 0 to {LARGEST_COUNT:,}.")
+    return counts.copy()
+
+
+def _check_distinct(groups: pd.Index, table: Table) -> None:
+    if not (pd.api.types.is_integer_dtype(groups) and groups.is_unique):
+        try:
+            check_distinct(list(groups), f"The groups of {table.source}")
+        except InputError as error:
+            last = table.cells.columns[-1]
+            long = f', with count="{last}" (--count) if that says how often it was seen'
+            raise InputError(
+                f"{error} If each row is an observation, use Counts.from_observations, "
+                f"`observations` in a config, or --observations{long * table.holds_numbers(last)}."
+            ) from None
+
+
+def _check_for_names(table: Table) -> None:
+    """Refuse a table whose groups' names seem to be in some column other than the first."""
+    for column, dtype in table.cells.dtypes.items():
+        if not pd.api.types.is_numeric_dtype(dtype) and not look_numeric(table.text(column)).any():
+            raise InputError(
+                f"{table.source}: the column {str(column)!r} holds text and not counts. If it "
+                f'names the groups, give group="{column}" (--group). If each row is one object, '
+                "use Counts.from_observations, `observations` in a config, or --observations."
+            )
+
+
+def _named_rows(table: Table, group: Columns) -> tuple[pd.Index, Table]:
     """The groups' names, and the table of counts alone."""
+    if isinstance(group, list | tuple):
+        columns = [table.column(name) for name in group]
+        rows, names = _groups(table, columns)
+        return names[rows], table.without(*columns)
+    group = table.declared.row_names if group is None else group
     column = table.find("group") if group is None else table.column(group)
     if column is not None:
         labels = table.names(column)
         return pd.Index(labels if table.from_file else table.cells[column]), table.without(column)
-    first, names = table.cells.columns[0], table.cells.index
-    if table.from_file or not pd.api.types.is_numeric_dtype(table.cells[first]):
+    if table.from_file or not pd.api.types.is_numeric_dtype(table.cells.iloc[:, 0]):
         labels, rest = table.labelled()
         if rest is not table:
-            ambiguity.check_names(table)
-            if table.from_file:
-                ambiguity.check_header(table)
+            ambiguity.check_names(table, "counts")
+        if rest is not table or table.from_file:
             return pd.Index(labels), rest
-        names = pd.Index(labels) if table.from_file else names
-    numbered = table.from_file or (names.name is None and pd.api.types.is_integer_dtype(names))
-    if numbered and isinstance(first, str) and len(names):
-        ambiguity.check_first_column(table)
-    return names, table
+    return table.cells.index, table
 
 
-def _encode(table: Table, column: Hashable, declared: Any) -> tuple[np.ndarray, pd.Index]:
-    """Each cell's position among the column's values (-1 if empty), and those values."""
+def _encode(
+    table: Table, column: Hashable, declared: Any, gaps: Sequence[str] = NOT_OBSERVED
+) -> tuple[np.ndarray, pd.Index]:
+    """Each cell's position among the column's values, and those values.
+
+    The position is -1 for an empty cell, and for any of the `gaps` that is not a declared value.
+    """
     cells = table.text(column) if table.from_file else table.cells[column]
     where = f"The values declared for {str(column)!r}"
     if declared is None and isinstance(cells.dtype, pd.CategoricalDtype):
@@ -111,11 +202,12 @@ def _encode(table: Table, column: Hashable, declared: Any) -> tuple[np.ndarray, 
     if isinstance(declared, int):
         declared = range(1, declared + 1)
     codes, seen = pd.factorize(cells)
-    if table.from_file and seen.str.fullmatch(r"(-?[0-9]+(\.0)?)?").all():
+    if table.from_file and seen.str.fullmatch(r"(-?[0-9]+(\.0)?|NA)?").all():
         seen = seen.str.removesuffix(".0")  # as pandas saves whole numbers beside a gap
     if declared is None:
-        first_spellings = {key(name): _whole(name) for name in seen[::-1]}
-        labels = [first_spellings[name] for name in dict.fromkeys(map(key, seen)) if name]
+        observed = [name for name in seen if name not in gaps]
+        first_spellings = {key(name): _whole(name) for name in observed[::-1]}
+        labels = [first_spellings[name] for name in dict.fromkeys(map(key, observed)) if name]
     elif isinstance(declared, Iterable) and not isinstance(declared, str):
         labels = [_whole(name) for name in itertools.islice(declared, MOST_VALUES + 1)]
         labels = list(map(str, labels)) if table.from_file else labels  # as the file's own are
@@ -123,6 +215,7 @@ def _encode(table: Table, column: Hashable, declared: Any) -> tuple[np.ndarray, 
     else:
         raise InputError(f"{where} must be a list, or how many there are, not {declared!r}.")
     places = {key(name): place for place, name in enumerate(labels)} | {"": -1}
+    seen = ["" if name in gaps and name not in labels else name for name in seen]
     for code, name in enumerate(seen):
         if key(name) not in places:
             raise InputError(
@@ -132,10 +225,10 @@ def _encode(table: Table, column: Hashable, declared: Any) -> tuple[np.ndarray, 
     return np.array([*(places[key(name)] for name in seen), -1])[codes], pd.Index(labels)
 
 
-def _check_size(groups: int, values: int, source: str) -> None:
+def _check_size(groups: int, values: int, source: str, least: int = 2) -> None:
     if not groups:
         raise InputError(f"{source} has no rows. Give at least one group.")
-    if values < 2:
+    if values < least:
         raise InputError(
             f"{source} has fewer than two values. Declare the other possible values, or give "
             "each a column of zeros. Of observations, `values` also picks the columns to use."

@@ -59,22 +59,25 @@ def read_config(source: FilePath | TomlTable, overrides: TomlTable | None = None
         raise InputError(f"{source} is not valid TOML: {error}. {remedy}") from None
 
 
-def parse_overrides(assignments: Iterable[str] | None, **options: Any) -> dict[str, Any]:
+def parse_overrides(
+    assignments: Iterable[str] | None, flag: str = "--set", /, **options: Any
+) -> dict[str, Any]:
     """`["prior.rate=2", "sampling=strong"]` as `{"prior": {"rate": 2}, "sampling": "strong"}`.
 
     A value is read as TOML, and is text where it is not TOML. Options that are not None are added.
+    `flag` is what messages call the assignments.
     """
     overrides: dict[str, Any] = {}
     for assignment in assignments or ():
         key, equals, text = (part.strip() for part in assignment.partition("="))
         if not equals or not all(key.split(".")):
-            raise InputError(f"--set {assignment!r} must be KEY=VALUE, as in --set seed=1.")
+            raise InputError(f"{flag} {assignment!r} must be KEY=VALUE.")
         try:
             value = tomllib.loads(f"value = {text}")["value"]
         except (ValueError, RecursionError):
             if text.startswith(("[", "{")):
                 raise InputError(
-                    f"--set {assignment!r}: the value is not a TOML list or table. "
+                    f"{flag} {assignment!r}: the value is not a TOML list or table. "
                     f'Quote the text in it, and the whole for the shell: \'{key}=["a", "b"]\'.'
                 ) from None
             value = text

@@ -8,7 +8,8 @@ from bayesind.curves.criteria import DEFAULT_TAU
 from bayesind.curves.polynomials.degrees import DEFAULT_DEGREE, make_criterion, possible_degrees
 from bayesind.curves.reading import read_points
 from bayesind.errors import InputError, check_number
-from bayesind.runner.job import Display, InputFile, Job, Outcome, Tables, drawing
+from bayesind.runner.config.schemas import TableFile, with_declarations
+from bayesind.runner.job import Display, Job, Outcome, Tables, drawing
 from bayesind.runner.reuse import reuse
 
 MOST_PLOTTED = 5000
@@ -30,7 +31,7 @@ class CurveSettings(Job):
 class CurveJob(CurveSettings):
     """Weigh polynomials of several degrees as accounts of one data set."""
 
-    data: InputFile
+    data: TableFile
     """A table with a row per point. Rows that lack x or y are left out."""
     x: str | None = None
     """The column of x; by default the one named x, or the first of two."""
@@ -54,13 +55,16 @@ class CurveJob(CurveSettings):
         inputs.finite_vector("predict", self.predict)
 
     def run(self) -> Outcome:
-        points, left_out, on_reading = reuse(read_points, self.data, self.x, self.y)
+        data = with_declarations(self.data)
+        points, left_out, on_reading = reuse(read_points, data, self.x, self.y)
         notes = list(on_reading)
         x, y = points.to_numpy().T
         try:
             fit = fit_curve(x, y, self.degrees, self.criterion, self.prior, self.g, self.tau)
         except InputError as error:
-            raise InputError(" ".join([f"{self.data}: {error}", *notes])) from None
+            raise InputError(
+                " ".join([f"{getattr(data, 'file', data)}: {error}", *notes])
+            ) from None
         if self.degrees is None and (top := fit.degrees[-1]) < DEFAULT_DEGREE:
             notes.append(
                 f"No degree above {top} is compared: there are too few points, "

@@ -1,8 +1,7 @@
 """The job that evaluates arguments."""
 
 from collections.abc import Collection
-from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -13,8 +12,8 @@ from bayesind.induction.arguments.text import ArgumentText, read_arguments
 from bayesind.induction.arguments.vocabulary import read_groups
 from bayesind.induction.evaluation import evaluate
 from bayesind.induction.sampling import theta_of
-from bayesind.runner.config.validation import settings_of
-from bayesind.runner.job import Display, InputFile, Job, Outcome, Settings, Tables, drawing
+from bayesind.runner.config.schemas import TableFile, with_declarations
+from bayesind.runner.job import Display, Job, Outcome, Settings, Tables, drawing
 from bayesind.runner.jobs.priors import Prior, build, check_priors
 from bayesind.runner.reuse import reuse
 from bayesind.tables import fold
@@ -22,7 +21,10 @@ from bayesind.tables import fold
 MOST_SHOWN = 40
 EXTREMES = 3
 # Each status of an argument that has no strength, and how a note describes its premises.
-UNANSWERED = {"impossible": "of probability 0", "unresolved": "that no sample met"}
+UNANSWERED = {
+    "impossible": "of probability 0",
+    "unresolved": "that too few of the prior's draws bear on",
+}
 
 
 class Generated(Settings):
@@ -43,7 +45,7 @@ class Generated(Settings):
 class InductionJob(Job):
     """The strength of arguments under a prior (Heit 1998)."""
 
-    arguments: InputFile | list[str] | Generated
+    arguments: TableFile | list[str] | Generated
     """A file of arguments, a list such as ["cow -> horse"], or a table of how to generate them."""
     prior: Prior | None = None
     """The prior: its `kind`, and that constructor's parameters."""
@@ -53,7 +55,7 @@ class InductionJob(Job):
     """The column that names each row's prior."""
     sampling: Literal["weak", "strong"] | float = "weak"
     """How the premises were chosen; a number is the probability of strong sampling."""
-    groups: InputFile | dict[str, list[str]] | None = None
+    groups: TableFile | dict[str, list[str]] | None = None
     """Each group's members: a file with the columns `group` and `category`, or a table of lists."""
     general: Literal["all", "share"] = "all"
     """Whether a group as the conclusion means all of its members, or their expected share."""
@@ -67,8 +69,8 @@ class InductionJob(Job):
         check_priors(self.prior, self.priors)
 
     def run(self) -> Outcome:
-        prior = reuse(build, settings_of(self.prior or self.priors))
-        groups = reuse(read_groups, self.groups)
+        prior = reuse(build, with_declarations(self.prior or self.priors))
+        groups = reuse(read_groups, with_declarations(self.groups))
         categories = prior.categories if isinstance(self.arguments, Generated) else ()
         arguments = reuse(_arguments, self.arguments, categories)
         result = evaluate(prior, arguments, self.sampling, groups, self.general, self.by)
@@ -88,16 +90,16 @@ class InductionJob(Job):
         if len(result) <= MOST_SHOWN:
             everything = result.drop(columns="log_strength", errors="ignore")
             return Display({"Arguments": everything}, figures)
-        shown = _effects(result, read_groups(self.groups)) if not self.by else {}
+        shown = {} if self.by else _effects(result, read_groups(with_declarations(self.groups)))
         extremes = _extremes(result).drop(columns=["log_strength", "status"], errors="ignore")
         caption = f"Strongest and weakest of all {len(result):,} arguments"
         return Display({**shown, caption: extremes}, figures)
 
 
-def _arguments(source: Path | list[str] | Generated, categories: tuple[str, ...]) -> ArgumentText:
+def _arguments(source: Any, categories: tuple[str, ...]) -> ArgumentText:
     if isinstance(source, Generated):
         return read_arguments(generate_arguments(categories, **dict(source)))
-    return read_arguments(source)
+    return read_arguments(with_declarations(source))
 
 
 def _effects(result: pd.DataFrame, groups: Collection[str]) -> Tables:

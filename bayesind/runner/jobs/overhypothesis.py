@@ -1,7 +1,6 @@
 """Learning overhypotheses, or kinds, from a file of counts or of observations."""
 
 from dataclasses import replace
-from pathlib import Path
 from typing import Any, Literal
 
 import pandas as pd
@@ -9,11 +8,12 @@ import pandas as pd
 from bayesind.errors import InputError, check_choice, check_integer
 from bayesind.overhypotheses import fit
 from bayesind.overhypotheses.counts.counts import Counts
-from bayesind.overhypotheses.counts.reading import key
+from bayesind.overhypotheses.counts.reading import group_numbers
 from bayesind.overhypotheses.results import tidy
 from bayesind.overhypotheses.results.fit import Fit
 from bayesind.overhypotheses.routes import KINDS_METHODS, ONE_KIND_METHODS
-from bayesind.runner.job import Display, InputFile, Job, Outcome, Settings, Tables, drawing
+from bayesind.runner.config.schemas import TableFile, with_declarations
+from bayesind.runner.job import Display, Job, Outcome, Settings, Tables, drawing
 from bayesind.runner.reuse import reuse
 from bayesind.tables import open_table
 
@@ -39,13 +39,19 @@ class Choice(Settings):
 class OverhypothesisJob(Job):
     """How uniform groups are, which values are common, and which groups are of one kind."""
 
-    counts: InputFile | dict[str, InputFile] | None = None
+    counts: TableFile | dict[str, TableFile] | None = None
     """A table with a row per group and a column per value, or one for each dimension, by name."""
-    observations: InputFile | None = None
+    observations: TableFile | None = None
     """In place of `counts`: a table with a row per object and a column per dimension."""
-    group: str | None = None
-    """The column that names the groups. By default it is `group`, or else the first column of
-    `counts` if that holds names."""
+    group: str | list[str] | None = None
+    """The column that names the groups, or several that do so together. By default it is `group`,
+    or else the first column of `counts` if that holds names."""
+    successes: str | list[str] | None = None
+    """With `trials`: the column of `counts` that holds each group's successes."""
+    trials: str | None = None
+    """With `successes`: the column of `counts` that holds each group's number of trials."""
+    count: str | None = None
+    """The column of `observations` that says how many objects each row stands for."""
     values: list[str] | dict[str, list[Name] | int] | None = None
     """The dimensions' columns in `observations`, or each one's possible values (n for 1 to n)."""
     first_groups: int | None = None
@@ -74,8 +80,15 @@ class OverhypothesisJob(Job):
     def check(self) -> None:
         if (self.counts is None) == (self.observations is None):
             raise InputError("Give either `counts` or `observations`.")
-        if self.counts and (self.values, self.first_observations) != (None, None):
-            raise InputError("`values` and `first_observations` need `observations`, not `counts`.")
+        if self.counts and (self.values, self.count, self.first_observations) != (None,) * 3:
+            raise InputError(
+                "`count`, `values` and `first_observations` need `observations`, not `counts`."
+            )
+        if self.count and self.first_observations:
+            raise InputError("`first_observations` needs a row for each object. Remove `count`.")
+        one_file = self.counts and not isinstance(self.counts, dict)
+        if (self.successes or self.trials) and not (self.successes and self.trials and one_file):
+            raise InputError("Give `successes` and `trials` together, with one file of `counts`.")
         if self.kinds and (self.alpha, self.beta) != (None, None):
             raise InputError(
                 "Kinds differ in alpha and beta, so neither can be fixed. Remove them."
@@ -92,8 +105,14 @@ class OverhypothesisJob(Job):
                 check_integer(name, getattr(self, name), 1)
 
     def run(self) -> Outcome:
-        files = self.counts, self.observations, self.group, self.values, self.first_observations
-        counts = reuse(_read, *files)
+        source = with_declarations(self.counts or self.observations)
+        if self.observations:
+            columns = self.group or "group", self.values, self.count
+            counts = reuse(_tally, source, *columns, self.first_observations)
+        elif self.trials:
+            counts = reuse(Counts.from_trials, source, self.successes, self.trials, self.group)
+        else:
+            counts = reuse(Counts.of, source, self.group)
         if (first := self.first_groups) is not None:
             check_integer("first_groups", first, 1, len(counts.groups))
             arrays = tuple(array[:first] for array in counts.arrays)
@@ -152,19 +171,16 @@ class OverhypothesisJob(Job):
         return chosen
 
 
-def _read(
-    counts: Any, observations: Path | None, group: str | None, values: Any, first: int | None
-) -> Counts:
-    """Read the counts, or tally the observations using the `first` rows of each group."""
-    if observations is None:
-        return Counts.of(counts, group)
-    table, group = open_table(observations, "observations"), group or "group"
-    if first is not None:
-        by_group = table.cells.groupby(table.text(table.column(group)).map(key))
-        if by_group.ngroups:
-            check_integer("first_observations", first, 1, by_group.size().max())
-        table = replace(table, cells=by_group.head(first))
-    return Counts.from_observations(table, group, values)
+def _tally(source: Any, group: Any, values: Any, count: str | None, first: int | None) -> Counts:
+    """Count the observations, using only the `first` rows of each group."""
+    table = open_table(source, "observations", ("observations",))
+    if first is not None and len(table.cells):
+        Counts.from_observations(table, group, values)  # the whole file is what may be in doubt
+        by_group = table.cells.groupby(group_numbers(table, group))
+        check_integer("first_observations", first, 1, by_group.size().max())
+        settled = replace(table.declared, holds="observations", header_rows=1, footer_rows=0)
+        table = replace(table, cells=by_group.head(first), declared=settled)
+    return Counts.from_observations(table, group, values, count)
 
 
 def _by_dimension(table: pd.DataFrame) -> list[tuple[str, pd.DataFrame]]:

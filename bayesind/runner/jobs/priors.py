@@ -7,21 +7,17 @@ covariance file. Each schema is generated from the function's signature and docs
 import functools
 import inspect
 import operator
-import os
-import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from types import GenericAlias, UnionType
-from typing import TYPE_CHECKING, Annotated, Any, ForwardRef, Literal, Union, get_args, get_origin
+from collections.abc import Callable, Iterable, Mapping
+from typing import TYPE_CHECKING, Annotated, Any, ForwardRef, Literal
 
-from pydantic import Field, StringConstraints, create_model
+from pydantic import Field, create_model
 
 from bayesind.induction import baselines, priors
 from bayesind.induction.knowledge import conversions
 from bayesind.induction.parameters import checked_numbers
 from bayesind.runner.config.nested import leaves
-from bayesind.runner.job import InputFile, Settings
-
-NewickText = Annotated[str, StringConstraints(pattern=r"^\s*[(\[]")]
+from bayesind.runner.config.schemas import TableFile, fields_of
+from bayesind.runner.job import Settings
 
 # A prior that starts from a fitted model has no form in a config.
 PRIORS = {kind: getattr(priors, kind) for kind in priors.__all__ if kind != "overhypothesis"}
@@ -68,7 +64,7 @@ def table_type(module: str, optional: tuple[str, ...] = ()) -> Any:
     types: dict[str, Any] = {"priors": list[inner] | dict[str, inner]}
     for result in ("similarity", "covariance"):
         kinds = [kind for kind in FUNCTIONS if kind.startswith(f"{result}_from_")]
-        types[result] = InputFile | _one_of(kinds, types, optional)
+        types[result] = TableFile | _one_of(kinds, types, optional)
     return _one_of(CONSTRUCTORS, types, optional)
 
 
@@ -81,41 +77,10 @@ def _one_of(kinds: Iterable[str], types: Mapping[str, Any], optional: tuple[str,
 def _settings(
     kind: str, constructor: Callable[..., Any], types: Mapping[str, Any], optional: tuple[str, ...]
 ) -> type[PriorSettings]:
-    """A schema with a field for each of a constructor's parameters.
-
-    The descriptions come from the `Args:` section of its docstring. A parameter in `types`
-    has the type given there, and not the one in the signature.
-    """
-    summary, _, described = inspect.cleandoc(constructor.__doc__ or "").partition("Args:")
-    descriptions = dict(re.findall(r"^    (\w+): (.*(?:\n        .*)*)", described, re.MULTILINE))
+    """A schema with the constructor's name as its `kind`, and a field for each parameter."""
     fields: dict[str, Any] = {"kind": (Literal[kind], Field(description="The constructor."))}
-    for name, parameter in inspect.signature(constructor).parameters.items():
-        default = ... if parameter.default is parameter.empty else parameter.default
-        if name not in descriptions:
-            raise TypeError(f"The docstring of {kind} must describe {name} under `Args:`.")
-        text = " ".join(descriptions[name].split())
-        field = Field(None if name in optional else default, description=text[0].upper() + text[1:])
-        fields[name] = types.get(name) or _config_type(name, parameter.annotation), field
-    return create_model(
-        kind, __base__=PriorSettings, __doc__=summary.strip(), __module__=__name__, **fields
-    )
-
-
-def _config_type(name: str, annotation: Any) -> Any:
-    """The part of a parameter's type that TOML can write."""
-    annotation = get_args(annotation)[0] if get_origin(annotation) is Annotated else annotation
-    members = get_args(annotation) if get_origin(annotation) in (Union, UnionType) else [annotation]
-    written: list[Any] = [NewickText] if name == "newick" else []
-    is_file = os.PathLike[str] in members
-    for member in members:
-        plain = member in (bool, int, float, type(None)) or get_origin(member) is Literal
-        if plain or (member is str and not is_file):
-            written.append(member)
-        elif get_origin(member) in (Sequence, Mapping):
-            container = list if get_origin(member) is Sequence else dict
-            inner = tuple(_config_type("", each) for each in get_args(member))
-            written.append(GenericAlias(container, inner))
-    return functools.reduce(operator.or_, [*written, *[InputFile] * is_file])
+    fields |= fields_of(constructor, types, optional)
+    return create_model(kind, __base__=PriorSettings, __module__=__name__, **fields)
 
 
 if TYPE_CHECKING:

@@ -7,12 +7,13 @@ import numpy as np
 
 from bayesind import datasets
 from bayesind.errors import InputError, suggestion
-from bayesind.induction.parameters import Bounds
+from bayesind.induction.parameters import bounds_of
+from bayesind.induction.priors.tree import default_rate
 from bayesind.ratings import RatingModel, compare
 from bayesind.ratings.comparison import check_settings
 from bayesind.runner.config.nested import Place, dotted, find, leaves
-from bayesind.runner.config.validation import settings_of
-from bayesind.runner.job import Display, InputFile, Job, Outcome, Settings, Tables, drawing
+from bayesind.runner.config.schemas import TableFile, with_declarations
+from bayesind.runner.job import Display, Job, Outcome, Settings, Tables, drawing
 from bayesind.runner.jobs.priors import FUNCTIONS, PriorSettings, build, check_priors, table_type
 from bayesind.tables import fold
 
@@ -47,7 +48,7 @@ class RatingModelSettings(Settings):
             raise InputError("Give either `prior` or `priors`.")
         check_priors(self.prior, self.priors)
         # By domain, or under None if one prior serves every row.
-        tables = settings_of(self.priors or {None: self.prior})
+        tables = with_declarations(self.priors or {None: self.prior})
         if None in tables and isinstance(similarity, dict):
             tables = {domain: copy.deepcopy(tables[None]) for domain in similarity}
         found = []
@@ -78,6 +79,8 @@ class RatingModelSettings(Settings):
             hint = suggestion(name, ["theta", *(at for at, *_ in found)])
             raise InputError(f"fit: {name!r} is not one of the prior's numbers. {hint}")
         start, parts = table[key], table.get("priors")
+        if start is None and key not in VECTORS:
+            return default_rate(table["newick"]) if key == "rate" else 1.0
         if isinstance(start, dict) and isinstance(parts, dict) and set(start) == set(parts):
             return [start[part] for part in parts]
         if isinstance(start, dict) or (start is None and parts is None):
@@ -90,7 +93,7 @@ class RatingsJob(Job):
 
     models: dict[str, RatingModelSettings]
     """The models by name. The others' `gain` is over the first."""
-    ratings: InputFile | None = None
+    ratings: TableFile | None = None
     """A table of arguments with a column of ratings."""
     dataset: Literal["osherson1990", "han2024"] | None = None
     """In place of `ratings`: a public data set, which gives `similarity`, `groups` and `by` too."""
@@ -98,9 +101,9 @@ class RatingsJob(Job):
     """The column of ratings."""
     by: str | list[str] | None = None
     """Columns that split the ratings into cells. The first picks each row's prior or similarity."""
-    similarity: InputFile | dict[str, InputFile] | None = None
+    similarity: TableFile | dict[str, TableFile] | None = None
     """For priors that leave theirs out: a file, or one for each value of the first `by` column."""
-    groups: InputFile | dict[str, list[str]] | None = None
+    groups: TableFile | dict[str, list[str]] | None = None
     """Each group's members: a file with the columns `group` and `category`, or a table of lists."""
     holdout: str | None = None
     """A column, such as the domain, each of whose values is held out in turn."""
@@ -119,10 +122,10 @@ class RatingsJob(Job):
         if (self.ratings is None) == (self.dataset is None):
             raise InputError("Give either `ratings`, a file, or `dataset`.")
         check_settings(self.models, self.select, self.folds, self.resamples, self.level, self.seed)
-        self._models(self.similarity or self.dataset)
+        self._models(with_declarations(self.similarity) or self.dataset)
 
     def run(self) -> Outcome:
-        inputs, credit = dict(self), []
+        inputs, credit = with_declarations(self), []
         if self.dataset:
             public = getattr(datasets, self.dataset)()
             supplied = vars(public) | {"by": ["domain", "type", "premise_count"]}
@@ -176,10 +179,9 @@ def _filled(settings: Any, parameters: dict[str, Any], place: Place = ()) -> Any
 
 def _numeric_keys(table: dict[str, Any]) -> list[str]:
     """The parameters of a prior's constructor that can be fitted."""
+    constructor = FUNCTIONS[table["kind"]]
     return [
-        key
-        for key, annotation in FUNCTIONS[table["kind"]].__annotations__.items()
-        if key in VECTORS or Bounds in map(type, getattr(annotation, "__metadata__", ()))
+        key for key in constructor.__annotations__ if key in (*VECTORS, *bounds_of(constructor))
     ]
 
 

@@ -115,7 +115,7 @@ def tree(sizes: Sizes) -> Problem:
         # Leaf i meets leaf 0 as many levels up as i has binary digits, which `frexp` counts.
         return (1 + np.exp(-0.1 * np.frexp(others)[1])) / 2
 
-    return _induction(sizes, lambda: bi.priors.tree(f"{nodes[0]};"), known)
+    return _induction(sizes, lambda: bi.priors.tree(f"{nodes[0]};", rate=1), known)
 
 
 def overhypothesis(sizes: Sizes) -> Problem:

@@ -20,6 +20,8 @@ from bayesind.runner.job import Outcome
 from bayesind.tables.files import replacing
 
 RECORD, DRAWS = "record.json", "draws.nc"
+POSTERIOR = "posterior"
+"""The netCDF group in which ArviZ looks for draws."""
 LARGE = 100_000
 """The number of rows from which compressing, on several threads, is worth starting."""
 
@@ -94,7 +96,7 @@ def write_cell(path: Path, outcome: Outcome, record: Mapping[str, Any]) -> None:
         for at, table in enumerate(outcome.tables.values()):
             archive.writestr(f"{at}.arrow", memoryview(encode_table(table)))
         if outcome.draws is not None:
-            archive.writestr(DRAWS, outcome.draws.to_netcdf(engine="h5netcdf"))
+            archive.writestr(DRAWS, outcome.draws.to_netcdf(engine="h5netcdf", group=POSTERIOR))
 
 
 def is_whole(path: Path) -> bool:

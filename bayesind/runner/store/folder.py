@@ -11,13 +11,13 @@ import json
 import os
 import shutil
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 from bayesind.errors import InputError, listing
 from bayesind.runner.config.inputs import digest
-from bayesind.tables.files import replacing
+from bayesind.tables.files import replacing, same_file
 
 FORMAT = 1
 MANIFEST = "manifest.json"
@@ -51,14 +51,13 @@ class RunFolder:
             if not os.access(nearest, os.W_OK):
                 raise InputError(f"{nearest} cannot be written to. Name another folder.")
 
-    def check_untouched(self, reading: Iterable[Path]) -> None:
-        """Refuse to start if results would replace the user's edits, or a file the run reads."""
-        ledger = self._read("ledger.json")
-        self._check_ours(ledger)
-        results = {(self.path / name).resolve() for name in ledger if name.startswith("tables/")}
-        for path in reading:
-            if path.resolve() in results:
-                raise InputError(f"{path} is an input, and would be replaced. Name another folder.")
+    def check_untouched(self) -> None:
+        """Refuse to start if results would replace the user's edits."""
+        self._check_ours(self._read("ledger.json"))
+
+    def names_of(self, path: Path) -> list[str]:
+        """The names under which a file is among this folder's results, or its copies of inputs."""
+        return [name for name in self._read("ledger.json") if same_file(path, self.path / name)]
 
     def attempt(self) -> dict[str, Any]:
         """The identity, model and config of the latest run started here, finished or not."""
@@ -87,14 +86,17 @@ class RunFolder:
             yield
 
     @contextlib.contextmanager
-    def publishing(self) -> Iterator[Path]:
-        """Give an empty folder whose files replace the results once all of them are written."""
+    def publishing(self, keep_inputs: bool) -> Iterator[Path]:
+        """Give an empty folder whose files replace the results once all of them are written.
+
+        With `keep_inputs`, old copies of inputs stay even if the new results do not use them.
+        """
         staging = self._state / "staging"
         shutil.rmtree(staging, ignore_errors=True)
         try:
             staging.mkdir()
             yield staging
-            self._move_in(staging)
+            self._move_in(staging, keep_inputs)
         finally:
             shutil.rmtree(staging, ignore_errors=True)
         for scratch in (self.path / "cells").glob(".*.partial.zip"):
@@ -102,7 +104,7 @@ class RunFolder:
                 if time.time() - scratch.stat().st_mtime > ABANDONED_SECONDS:
                     scratch.unlink()
 
-    def _move_in(self, staging: Path) -> None:
+    def _move_in(self, staging: Path, keep_inputs: bool) -> None:
         """Replace the old results with the files in `staging`, moving the manifest last."""
         files = (path for path in staging.rglob("*") if path.is_file())
         new = {path.relative_to(staging).as_posix(): [digest(path)] for path in files}
@@ -113,12 +115,13 @@ class RunFolder:
         # manifest shows that the results are incomplete.
         self._write("ledger.json", both)
         (self.path / MANIFEST).unlink(missing_ok=True)
-        for name in old.keys() - new.keys():
+        kept = {name: old[name] for name in old if keep_inputs and name.startswith("inputs/")}
+        for name in old.keys() - new.keys() - kept.keys():
             (self.path / name).unlink(missing_ok=True)
         for name in sorted(new, key=lambda name: name == MANIFEST):
             (self.path / name).parent.mkdir(parents=True, exist_ok=True)
             (staging / name).replace(self.path / name)
-        self._write("ledger.json", new)
+        self._write("ledger.json", kept | new)
 
     def _check_ours(self, ledger: Mapping[str, list[str]]) -> None:
         """Refuse if any listed file exists with a hash that the ledger does not list for it."""

@@ -3,7 +3,8 @@
 import itertools
 
 import numpy as np
-from scipy.stats import multivariate_normal
+from scipy.special import gammaln, logsumexp
+from scipy.stats import multivariate_normal, norm
 
 from tests.induction.oracles import all_hypotheses, log, square, tree_table
 
@@ -103,3 +104,19 @@ def coverage_score(similarity, alpha, premises, conclusion, groups):
 def overlap_score(features, premises, conclusion):
     covered = features[premises].max(axis=0)
     return np.mean([covered @ features[c] / (features[c] @ features[c]) for c in conclusion])
+
+
+def equicorrelated_log_mass(n, rho, has, lacks, draws=0, theta=0.0):
+    """The mass of `has` positive and `lacks` negative premises, all cut at 0.
+
+    Given the common factor the categories are independent, so this is one integral over that
+    factor, of a binomial sum over how many of the other categories have the property.
+    """
+    z = np.linspace(-14, 14, 2801)[:, None]
+    log_p, log_q = (norm.logcdf(sign * z * np.sqrt(rho / (1 - rho))) for sign in (1, -1))
+    free = n - has - lacks
+    more = np.arange(free + 1)[None, :]
+    terms = gammaln(free + 1) - gammaln(more + 1) - gammaln(free - more + 1)
+    terms = terms + (has + more) * log_p + (lacks + free - more) * log_q + norm.logpdf(z)
+    terms += draws * np.log(theta / np.maximum(has + more, 1) + (1 - theta) / n) if theta else 0
+    return logsumexp(terms) + np.log(0.01)

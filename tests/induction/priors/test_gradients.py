@@ -1,6 +1,9 @@
+import functools
+
 import jax
 import jax.numpy as jnp
 import numpy as np
+import pandas as pd
 import pytest
 
 import bayesind as bi
@@ -83,3 +86,48 @@ def test_a_gaussians_gradient_is_that_of_the_orthant_probabilities():
     )
     np.testing.assert_allclose(values, integrated(point), atol=0.01)
     np.testing.assert_allclose(exact, differences(integrated, point, 0.05), atol=0.01)
+
+
+NOISY = pd.DataFrame([[1, 0, 1], [1, 1, 0], [0, 1, 0], [1, 1, 0.5]], names(N))
+BALANCED = "((c0:1,c1:1):1,(c2:1,c3:1):1);"
+# Each builder, the edge of its parameter's range, and whether the gradient there is known.
+EDGES = {
+    "noise": (lambda x: bi.priors.features(NOISY, x), 0.0, False),
+    "threshold": (lambda x: bi.priors.threshold(LADDER, x), 0.0, False),
+    "background": (lambda x: bi.priors.neighbourhoods(SIMILARITY, 0.5, x), 0.0, False),
+    "causal": (lambda x: bi.priors.causal(LINKS, 0.2, x), 1.0, False),
+    "rate": (lambda x: bi.priors.tree(BALANCED, x), 0.0, False),
+    "profile": (lambda x: bi.priors.neighbourhoods(SIMILARITY, 0.5, 0.1, x), 0.0, True),
+    "feature": (lambda x: bi.priors.features(NOISY, 0.1, [1, x, 2]), 0.0, True),
+    "certain feature": (lambda x: bi.priors.features(NOISY.round(), 0, [1, 2, x]), 0.0, True),
+    "mix": (
+        lambda x: bi.priors.mix([bi.priors.tree(BALANCED), bi.priors.features(NOISY)], [2, x]),
+        0.0,
+        True,
+    ),
+}
+
+
+@pytest.mark.parametrize("kind", EDGES)
+def test_at_the_edge_of_a_range_the_gradient_is_one_sided_or_nan(kind):
+    (build, edge, known), text = EDGES[kind], ["c0 -> c1"]
+    encoded = bi.encode(bi.Arguments.parse(build(0.1).categories, text), "strong")
+    with jax.enable_x64(True):
+        slope = float(jax.jit(jax.grad(lambda x: bi.log_strength(build(x), encoded)[0]))(edge))
+    here, there = (
+        bi.evaluate(build(x), text, "strong").log_strength[0] for x in (edge, abs(edge - 1e-7))
+    )
+    assert slope == pytest.approx((there - here) / 1e-7, rel=1e-4) if known else np.isnan(slope)
+
+
+def test_log_strength_of_a_baseline():
+    groups = {"g": names(N)[:3]}
+    arguments = bi.Arguments.parse(names(N), ["c0 -> c1", "c0; c3 -> c3", "c1 -> g"], groups)
+    build = functools.partial(bi.baselines.similarity_coverage, SIMILARITY)
+    near, wide, both = (bi.evaluate(build(alpha), arguments).strength for alpha in (1, 0, 0.3))
+    with jax.enable_x64(True):
+        encoded = bi.encode(arguments)
+        np.testing.assert_allclose(bi.log_strength(build(0.3), encoded), np.log(both))
+        np.testing.assert_allclose(jax.jit(bi.log_strength)(build(0.3), encoded), np.log(both))
+        slopes = jax.jit(jax.jacrev(lambda a, e: bi.log_strength(build(a), e)))(0.3, encoded)
+    np.testing.assert_allclose(slopes, (near - wide) / both)

@@ -64,7 +64,7 @@ def test_similarities_of_numbered_categories(tmp_path, text):
 
 def test_features_with_no_header_are_refused(tmp_path):
     (tmp_path / "f.csv").write_text("cow,0.3,0.7\nhorse,1,1\npig,0,1\n")
-    with pytest.raises(bi.InputError, match="Add a header row"):
+    with pytest.raises(bi.InputError, match="may be data and not a header"):
         bi.priors.features(tmp_path / "f.csv")
 
 
@@ -85,7 +85,7 @@ def test_numbers_by_name():
     ],
 )
 def test_newick_as_programs_write_it(text):
-    result = bi.evaluate(bi.priors.tree(text), ["a -> b", "a -> c d"])
+    result = bi.evaluate(bi.priors.tree(text, rate=1), ["a -> b", "a -> c d"])
     assert result.strength.tolist() == pytest.approx([0.8351600230, 0.6232984820], abs=1e-10)
 
 
@@ -128,10 +128,10 @@ def frame(**columns):
         ("features", (np.eye(2),), "must be a DataFrame or a file"),
         ("tree", ("((a:1,b:1):1,c:1;",), "not one whole tree"),
         ("tree", ("(a:1,b:1));",), "not one whole tree"),
-        ("tree", ("(a:1,polar bear:1);",), "malformed from character 6"),
-        ("tree", ("(a:1,b:x);",), "malformed"),
-        ("tree", ("(a:1,b:1)(c:1);",), "malformed"),
-        ("tree", ("(a:1,b:1);(a:1,b:2);",), "malformed"),
+        ("tree", ("(a:1,polar bear:1);",), "line 1 at column.*quote a name"),
+        ("tree", ("(a:1,b:x);",), "not one whole tree"),
+        ("tree", ("(a:1,b:1)(c:1);",), "not one whole tree"),
+        ("tree", ("(a:1,b:1);(a:1,b:2);",), "not one whole tree, but 2"),
         ("tree", ("(a:1,b:-1);",), "the branch to 'b'"),
         ("tree", ("((a:1,b:1),c:1);",), "an inner branch above 'a'"),
         ("tree", ("(a:1,:1);",), "category 2 is named ''"),

@@ -135,14 +135,6 @@ def test_a_gaussians_errors_are_the_size_that_it_states(share):
     assert 0.4 < np.std(scores) < 1.5
 
 
-def test_premises_that_no_sample_meets_are_unresolved():
-    prior = bi.priors.gaussian(COVARIANCE, [9.0, 0, 0], 4096)
-    result = bi.evaluate(prior, ["c0 -> c1", "c1; not c1 -> c2", "c1 -> c0"])
-    assert result.status.tolist() == ["unresolved", "impossible", "ok"]
-    assert result.strength[:2].isna().all()
-    assert result.standard_error[2] > result.strength[2] == 0
-
-
 def test_a_singular_covariance_keeps_its_twins_together():
     twins = bi.priors.gaussian(brute.square(np.ones((3, 3))), samples=4096)
     assert bi.evaluate(twins, "c0 -> c1; c2").strength[0] == 1
@@ -166,7 +158,7 @@ def test_categories_that_do_not_differ_share_a_property():
         (lambda: bi.priors.clusters(SIMILARITY, phi=0), "phi must"),
         (lambda: bi.priors.clusters(SIMILARITY, unions=0), "unions must"),
         (lambda: bi.priors.clusters(oracles.random_similarity(RNG, 300)), "unions=2"),
-        (lambda: bi.priors.gaussian(brute.square(np.array([[1, 2], [2, 1]]))), "eigenvalue -1"),
+        (lambda: bi.priors.gaussian(brute.square(np.array([[1, -2], [-2, 1]]))), "eigenvalue -1"),
         (lambda: bi.priors.gaussian(COVARIANCE, samples=10**9), "samples must"),
         (lambda: bi.priors.threshold({"a": 1, "b": "tall"}), "not a number"),
         (lambda: bi.priors.threshold(COVARIANCE), "one dimension"),

@@ -121,7 +121,7 @@ def test_a_tree_whose_probabilities_underflow():
     flip = -np.expm1(-1e-6) / 2
     odds = (1 - flip) / flip
     expected = (odds * (1 - flip) + flip) / (odds + 1)
-    prior = bi.priors.tree(text)
+    prior = bi.priors.tree(text, rate=1)
     assert bi.evaluate(prior, [f"{premises} -> c399"]).strength.item() == pytest.approx(
         expected, abs=1e-11
     )

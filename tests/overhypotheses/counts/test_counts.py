@@ -41,21 +41,21 @@ def test_count_files(tmp_path, text, groups):
         ("bag,a\nx,1\n", "fewer than two values"),
         ("bag,a,b\n", "no rows"),
         ("bag,a,b,Total\nx,1,2,3\ny,0,2,2\n", "column 'Total' is the sum"),
-        ("bag,a,b\nx,1,2\ny,0,2\nTotal,1,4\n", "row 'Total' is the sum"),
-        ("ID,a,b\n7,3,1\n5,0,2\n", "'ID' may number the groups"),
-        ("bag,a,b\nx,2.000,17\n", "'a' is 2.000. Write counts without a point"),
-        ("site,a,b\n1,5,2\n2,0,2\n3,1,1\n", "'site' may number the groups"),
-        ("site,a,b\n101,5,2\n102,0,2\n103,1,1\n", "'site' may number the groups"),
-        ("participant_id,a,b\n11,5,2\n4,0,2\n", "'participant_id' may number the groups"),
-        ("a,b,id\n5,2,1\n0,2,2\n", "'id' may number the groups"),
-        ("dax,20,0\nwug,0,20\n", "first row, 'dax', '20', '0', may be a group"),
-        ("trained,a,b\nyes,5,2\nno,0,2\n", "'trained' may number the groups"),
-        ("a,b,c\n2O,0,1\n0,20,2\n1,0,3\n", "row 2, column 'a': '2O' is no count"),
+        ("bag,a,b\nx,1,2\ny,0,2\nTotal,1,4\n", "row 4 is the sum"),
+        ("ID,a,b\n7,3,1\n5,0,2\n", "'ID' may number the rows"),
+        ("bag,a,b\nx,2.000,17\ny,850,3\n", "'2.000' may hold a thousands separator"),
+        ("site,a,b\n1,5,2\n2,0,2\n3,1,1\n", "'site' may number the rows"),
+        ("site,a,b\n101,5,2\n102,0,2\n103,1,1\n", "'site' may number the rows"),
+        ("participant_id,a,b\n11,5,2\n4,0,2\n", "'participant_id' may number the rows"),
+        ("a,b,id\n5,2,1\n0,2,2\n0,1,3\n4,0,4\n", "'id' may number the rows"),
+        ("dax,20,0\nwug,0,20\n", "first row, 'dax', '20', '0', may be data"),
+        ("trained,a,b\nyes,5,2\nno,0,2\n", "'trained' may number the rows"),
+        ("a,b,c\n2O,0,1\n0,20,2\n1,0,3\n", "row 2, column 'a': '2O' is no number"),
         ("bag,Row total,a,b\nx,3,1,2\ny,2,0,2\n", "column 'Row total' is the sum"),
-        ("bag,a,b\nTotal,1,4\nx,1,2\ny,0,2\n", "row 'Total' is the sum"),
+        ("bag,a,b\nTotal,1,4\nx,1,2\ny,0,2\n", "row 2 is the sum"),
         ("a,b\n20,0\n3,20\n23,20\n", "row 4 is the sum"),
         ("bag,a,b,\nx,1,2,3\ny,0,2,2\n", "column 'column 4' is the sum"),
-        ("bag,black,n\nx,5,20\ny,3,23\n", "column 'n' may hold totals"),
+        ("bag,black,n\nx,5,20\ny,3,23\n", "column 'n' is never below the others"),
     ],
 )
 def test_bad_counts_name_their_place(tmp_path, text, message):
@@ -74,25 +74,6 @@ def test_bad_counts_name_their_place(tmp_path, text, message):
 )
 def test_tables_that_only_look_ambiguous_are_read(tmp_path, text, group):
     assert bi.Counts.of(saved(tmp_path, text), group).arrays[0].tolist() == [[3, 1], [0, 2]]
-
-
-@pytest.mark.parametrize(("column", "message"), [("Count", "how often"), ("id", "number the")])
-def test_a_column_that_may_be_no_feature_must_be_asked_for(tmp_path, column, message):
-    path = saved(tmp_path, f"group,colour,{column}\nx,black,20\nx,white,3\n")
-    with pytest.raises(bi.InputError, match=message):
-        bi.Counts.from_observations(path)
-    assert len(bi.Counts.from_observations(path, values=["colour", column]).dimensions) == 2
-
-
-def test_totals_below_observations_are_refused(tmp_path):
-    with pytest.raises(bi.InputError, match="row 4: 'Total' seems to sum up"):
-        bi.Counts.from_observations(saved(tmp_path, "group,size\na,1\nb,2\nTotal,3\n"))
-
-
-def test_filtering_a_frame_does_not_turn_its_identifiers_into_counts():
-    frame = pd.DataFrame({"subject": [1, 2, 3, 4], "a": [1, 2, 0, 0], "b": [3, 3, 1, 1]})
-    with pytest.raises(bi.InputError, match="'subject' may number the groups"):
-        bi.Counts.of(frame.iloc[[0, 1, 3]])
 
 
 def test_whole_numbers_saved_beside_a_gap_are_the_declared_values(tmp_path):
@@ -141,11 +122,13 @@ def test_observations_with_gaps_spellings_and_declared_values():
     )
     counts = bi.Counts.from_observations(frame)
     assert counts.table("shape").to_dict() == {1: {"x": 1, "y": 0}, 2: {"x": 1, "y": 1}}
-    assert counts.table("colour").to_dict("list") == {"Red": [2, 0], "NA": [0, 1]}
+    assert counts.table("colour").to_dict("list") == {"Red": [2, 0]}
+    declared = bi.Counts.from_observations(frame, values={"colour": ["red", "NA"]})
+    assert declared.table().to_dict("list") == {"red": [2, 0], "NA": [0, 1]}
     assert counts.table("size").to_numpy().tolist() == [[2, 0, 0]] * 2
     assert bi.Counts.from_observations(frame, values={"shape": 5}).table().shape == (2, 5)
-    with pytest.raises(bi.InputError, match="row 2, column 'colour': 'NA' is not among"):
-        bi.Counts.from_observations(frame, values={"colour": ["red", "blue"]})
+    with pytest.raises(bi.InputError, match="row 0, column 'colour': 'Red' is not among"):
+        bi.Counts.from_observations(frame, values={"colour": ["green", "blue"]})
     with pytest.raises(bi.InputError, match="limits are 100,000 values"):
         bi.Counts.from_observations(frame, values={"shape": 10**12})
 
@@ -184,3 +167,49 @@ def test_bad_options(options, message):
 def test_bad_choices(arguments, message):
     with pytest.raises(bi.InputError, match=message):
         bi.fit_overhypothesis(cases.shape_bias()).choose(*arguments)
+
+
+def test_groups_of_several_columns_and_long_counts():
+    frame = pd.DataFrame(
+        {"verb": ["give"] * 3 + ["pay"], "class": list("aata"), "form": ["NP", "PP", "NP", "NP"]}
+    )
+    counts = bi.Counts.from_observations(frame.assign(n=[9, 2, 4, 0]), ["verb", "class"], count="n")
+    assert counts.table().to_dict("index") == {
+        "give, a": {"NP": 9, "PP": 2},
+        "give, t": {"NP": 4, "PP": 0},
+        "pay, a": {"NP": 0, "PP": 0},
+    }
+    with pytest.raises(bi.InputError, match=r"column 'n' is 0\.5\. A count is"):
+        bi.Counts.from_observations(frame.assign(n=0.5), "verb", count="n")
+
+
+def test_trials():
+    frame = pd.DataFrame({"player": ["x", "y"], "year": 1970, "hits": [3, 0], "AtBat": [9, 4]})
+    table = bi.Counts.from_trials(frame, successes="hits", trials="atbat").table()
+    assert table.to_dict("index") == {
+        "x": {"hits": 3, "failures": 6},
+        "y": {"hits": 0, "failures": 4},
+    }
+    with pytest.raises(bi.InputError, match=r"row 0, column 'hits' is 3.*swapped"):
+        bi.Counts.from_trials(frame, successes="AtBat", trials="hits")
+
+
+@pytest.mark.parametrize(
+    ("fit", "method"),
+    [
+        (bi.fit_overhypothesis, "exact"),
+        (bi.fit_overhypothesis, "nuts"),
+        (bi.fit_kinds, "exact"),
+        (bi.fit_kinds, "gibbs"),
+    ],
+)
+def test_a_constant_column_changes_nothing(fit, method):
+    frame = pd.DataFrame(
+        {"group": list("aabbc"), "shape": list("rrffr"), "alive": "yes", "none": None}
+    )
+    result = fit(bi.Counts.from_observations(frame), method=method)
+    alone = fit(bi.Counts.from_observations(frame, values="shape")).predictive()
+    np.testing.assert_allclose(
+        result.predictive("shape"), alone, atol=1e-9 if method == "exact" else 0.02
+    )
+    np.testing.assert_allclose(result.predictive("alive"), 1)

@@ -97,13 +97,11 @@ def test_a_seed_reproduces_a_run_on_any_thread_and_leaves_the_precision_alone():
     assert not jax.enable_x64.value
 
 
-def test_arviz_opens_the_draws_and_agrees_with_the_diagnostics():
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("warnings.warn", lambda *args, **kwargs: None)  # a notice on import
-        arviz = pytest.importorskip("arviz")
+def test_arviz_opens_the_draws_and_agrees_with_the_diagnostics(arviz):
     fit = bi.fit_overhypothesis(padded(cases.SIX), method="nuts")
-    ess = arviz.ess(fit.draws, method="mean")["alpha"].item()
-    assert_allclose(fit.diagnostics.loc["alpha[feature]", "ess"], ess, 0.15)
+    ours = fit.diagnostics.loc["alpha[feature]", ["ess", "r_hat", "mcse"]]
+    theirs = [f(fit.draws)["alpha"].item() for f in (arviz.ess, arviz.rhat, arviz.mcse)]
+    assert_allclose(ours, theirs, 1e-9)
     with pytest.raises(bi.InputError, match='method="exact"'):
         _ = fit.log_evidence
 

@@ -83,7 +83,7 @@ def test_finding_the_columns(cli, tmp_path, lines, options, told):
         (["a,b,c", "1,2,3"], [], "--x and --y"),
         (["x,y", *ROWS, "4,five"], [], "row 11, column 'y'"),
         (["x,y", "inf,1", *ROWS], [], "row 2, column 'x' is inf. Give a finite"),
-        (["x,y,", *(f"{row},a" for row in ROWS), "193.5,50.3,Total"], [], "row 11.*sum up"),
+        (["x,y,", *(f"{row},a" for row in ROWS), "193.5,50.3,Total"], [], "row 11 is the sum"),
         (["x,y", "1,", "2,"], [], "Left out 2 of 2"),
         (["x,y", *ROWS], ["--x", "y", "--y", "Y"], "both the column"),
         (["x,y", *ROWS], ["--max-degree", 8], "highest possible degree is 7"),

@@ -16,7 +16,8 @@ from bayesind.induction.spaces.tilts import Tilts
 from bayesind.induction.spaces.tree.topology import Topology
 from bayesind.numerics.arithmetic import Arithmetic
 
-# For each state: the message that is being built, and those that wait for a sibling's.
+# The message that is being built, and those that wait for a sibling's. Each has an array for
+# every case: a state of the node and, with `members`, whether one of those below has the property.
 Stack = tuple[list[Float[Array, "tilt query"]], list[Float[Array, "slot tilt query"]]]
 
 
@@ -28,36 +29,44 @@ def prune(
     tilts: Tilts,
     arithmetic: Arithmetic,
     boost: Float[Array, "node query"] | None = None,
+    members: Sets | None = None,
 ) -> tuple[Float[Array, "query tilt"], Float[Array, "node state query tilt"]]:
     """Each query's mass and every node's message, in the given arithmetic.
 
-    A leaf that has the property is weighed by a further exp(boost). The largest subtree of a node
-    is visited first, so no more than log2(n) + 1 messages wait at any time.
+    A leaf that has the property is weighed by a further exp(boost). With `members`, the mass counts
+    only the hypotheses that hold at least one of them. The largest subtree of a node is visited
+    first, so no more than log2(n) + 1 messages wait at any time.
     """
     from_log, add, times = arithmetic.from_log, arithmetic.add, arithmetic.times
     zero, one, tilted = from_log(-np.inf), from_log(0.0), from_log(-tilts)[:, None]
-    ruling_out = jnp.asarray(has).T, jnp.asarray(lacks).T
+    # For each case, the leaves that cannot be in it. Cases 2 and 3 are those in which a member
+    # below has the property, and cases 0 and 1 are then those in which none does.
+    ruled_out = [has, lacks]
+    if members is not None:
+        ruled_out = [has, lacks | members, ~jnp.zeros_like(has), lacks | ~members]
+    ruled_out, cases = [jnp.asarray(leaves).T for leaves in ruled_out], range(len(ruled_out))
 
-    # The two states are kept in separate arrays, because XLA vectorises the step only then.
+    # The cases are kept in separate arrays, because XLA vectorises the step only then.
     def visit(stack: Stack, node: tuple[Array, ...]) -> tuple[Stack, Array]:
         (top, waiting), (category, heavy, slot, transitions, boost) = stack, node
         # A leaf starts a new subtree, so what was on top must wait. Slot 0 is never read.
-        waiting = [waiting[s].at[jnp.where(category < 0, 0, slot)].set(top[s]) for s in (0, 1)]
+        waiting = [waiting[c].at[jnp.where(category < 0, 0, slot)].set(top[c]) for c in cases]
         word, bit = jnp.divmod(jnp.maximum(category, 0), 64)
-        present = tilted if boost is None else times(tilted, from_log(boost)[None, :])
-        states = [
-            jnp.where(
-                category < 0,
-                top[s],
-                jnp.where(ruling_out[s][word, None] >> bit.astype(np.uint64) & 1, zero, leaf),
-            )
-            for s, leaf in enumerate((one, present))
+        leaf = one, tilted if boost is None else times(tilted, from_log(boost)[None, :])
+        barred = [ruled_out[c][word, None] >> bit.astype(np.uint64) & 1 for c in cases]
+        own = [
+            jnp.where(category < 0, top[c], jnp.where(barred[c], zero, leaf[c % 2])) for c in cases
         ]
-        passed = [add(*map(times, transitions[above], states)) for above in (0, 1)]
-        top = [times(passed[s], jnp.where(heavy, one, waiting[s][slot])) for s in (0, 1)]
-        return (top, waiting), jnp.stack(states)
+        passed = [add(*map(times, transitions[c % 2], own[c & 2 :])) for c in cases]
+        siblings = [jnp.where(heavy, one if c < 2 else zero, waiting[c][slot]) for c in cases]
+        top = [times(passed[c], siblings[c]) for c in (0, 1)]
+        for c in cases[2:]:  # such a member is below this node, or else below a sibling
+            here = times(passed[c], add(siblings[c - 2], siblings[c]))
+            top.append(add(here, times(passed[c - 2], siblings[c])))
+        return (top, waiting), jnp.stack(own)
 
     nodes: Any = topology.category, topology.heavy, topology.slot, from_log(log_transitions), boost
     empty = jnp.zeros((len(topology.leaf).bit_length(), len(tilts), len(has)))
-    (top, _), messages = jax.lax.scan(visit, ([empty[0]] * 2, [empty] * 2), nodes, reverse=True)
-    return top[0].T, messages.swapaxes(2, 3)
+    start = [empty[0] for _ in cases], [empty for _ in cases]
+    (top, _), messages = jax.lax.scan(visit, start, nodes, reverse=True)
+    return top[-2].T, messages.swapaxes(2, 3)

@@ -81,6 +81,10 @@ class Tree(Factorised):
 
         return jax.grad(total)(jnp.zeros((len(self.decay), len(has))))[self.topology.leaf].T
 
+    def tilted_log_some(self, tilts: Tilts, has: Sets, lacks: Sets, members: Sets) -> PerTilt:
+        transitions = self.log_transitions()
+        return prune(self.topology, transitions, has, lacks, tilts, LOGARITHMIC, members=members)[0]
+
     def tilted(self, tilts: Tilts | None) -> Tilted:
         """Once normalised, a tilted tree is again a Markov tree, with other transitions."""
         transitions = self.log_transitions()

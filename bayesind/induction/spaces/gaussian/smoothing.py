@@ -1,0 +1,65 @@
+"""A Gaussian prior as a mixture of independent categories, by Rao-Blackwellisation.
+
+The quantity is a draw g plus independent noise of variance v, so given g the categories are
+independent, with P(h_i | g) = Phi((g_i - cut_i) / sqrt(v)). Only g is sampled, and the rest is
+summed exactly. So this form has gradients, and copes with strong sampling that favours tiny
+hypotheses. But its draws ignore the premises, and a near-singular covariance leaves no noise.
+"""
+
+import functools
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax.scipy.special import log_ndtr
+from jaxtyping import Array, Float
+from scipy.special import ndtri
+
+from bayesind.induction.queries import Queries
+from bayesind.induction.spaces.components import Components
+from bayesind.induction.spaces.gaussian.points import uniform_points
+from bayesind.numerics.arrays import AnyArray, Scalar
+from bayesind.numerics.logs import log_sum
+
+# The fields of `Components`, with a first axis of replicates.
+Mixtures = tuple[AnyArray, AnyArray, AnyArray]
+
+# How much of the covariance's least eigenvalue becomes the noise.
+NOISE_SHARE = 0.99
+# The overall level is drawn this many times too wide, so that extreme levels are covered too.
+WIDENING = 2.5
+# Under `jit` there are few replicates, and a mass is NaN where their mean has this relative error.
+TRACED_REPLICATES, LARGEST_TRACED_ERROR = 4, 0.5
+
+
+@functools.partial(jax.jit, static_argnums=(2, 3, 4))
+def mixtures(
+    covariance: Float[AnyArray, "category category"],
+    cuts: Float[AnyArray, " category"],
+    replicates: int,
+    samples: int,
+    seed: int,
+) -> Mixtures:
+    """One mixture for each replicate. The mean of a mixture's weights estimates 1."""
+    n = len(cuts)
+    # The ridge lets a singular covariance be factored.
+    covariance += 1e-9 * jnp.trace(covariance) * np.eye(n)
+    variance = NOISE_SHARE * jnp.linalg.eigvalsh(covariance)[0]
+    factor = jnp.linalg.cholesky(covariance - variance * np.eye(n))
+    normals = ndtri(uniform_points(n + 1, replicates, samples // replicates, (seed, 3)))
+    level, others = WIDENING * normals[0], normals[1:]
+    # Along the direction in which the categories' sum grows fastest, the level takes over.
+    direction = factor.sum(axis=0) / jnp.linalg.norm(factor.sum(axis=0))
+    g = factor @ (others + jnp.outer(direction, level - direction @ others))
+    margins = ((g - cuts[:, None]) / jnp.sqrt(variance)).reshape(n, replicates, -1).swapaxes(0, 1)
+    log_weights = np.log(WIDENING) + (normals[0] ** 2 - level**2).reshape(replicates, -1) / 2
+    return log_weights, log_ndtr(-margins), log_ndtr(margins)
+
+
+def traced_log_mass(stacked: Mixtures, queries: Queries, theta: Scalar) -> Float[Array, " query"]:
+    """`Space.log_mass` from `mixtures`, or NaN where a few draws decide it."""
+    names = ("",) * stacked[1].shape[1]
+    each = jax.vmap(lambda *own: Components(names, *own).log_mass(queries, theta))(*stacked)
+    log_mean = log_sum(each, axis=0) - np.log(len(each))
+    spread = jnp.exp(jax.lax.stop_gradient(each - log_mean[None])).std(axis=0, ddof=1)
+    return jnp.where(spread > LARGEST_TRACED_ERROR * np.sqrt(len(each)), jnp.nan, log_mean)
