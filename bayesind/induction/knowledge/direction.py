@@ -68,7 +68,8 @@ def _sign_of_distances(values: Square, own: np.ndarray, others: np.ndarray, head
 
 def _is_low(own: np.ndarray, others: np.ndarray) -> bool:
     """Whether the diagonal is below most of the values. A sparse table's zeros are not."""
-    return bool(own.max() < (np.median(others) if others.min() >= 0 else others.min()))
+    above = others > own.max()
+    return bool(above.mean() > 0.5 if others.min() >= 0 else above.all())
 
 
 def _is_metric(values: Square, slack: float) -> bool:

@@ -93,7 +93,7 @@ def table(sizes: Sizes) -> Problem:
 def pairwise(sizes: Sizes) -> Problem:
     """The same chain as a pairwise prior. Other similarities would take the same time."""
     names = _names(min(sizes.categories, 64))
-    chain = pd.DataFrame(np.eye(len(names), k=1) + np.eye(len(names), k=-1), names, names)
+    chain = pd.DataFrame(sum(np.eye(len(names), k=k) for k in (-1, 0, 1)), names, names)
     return _induction(sizes, lambda: bi.priors.pairwise(chain, COUPLING * len(names)), _along_chain)
 
 

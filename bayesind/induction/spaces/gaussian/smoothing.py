@@ -11,13 +11,11 @@ import functools
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax.scipy.special import log_ndtr
+from jax.scipy.special import log_ndtr, ndtri
 from jaxtyping import Array, Float
-from scipy.special import ndtri
 
 from bayesind.induction.queries import Queries
 from bayesind.induction.spaces.components import Components
-from bayesind.induction.spaces.gaussian.points import uniform_points
 from bayesind.numerics.arrays import AnyArray, Scalar
 from bayesind.numerics.logs import log_sum
 
@@ -28,29 +26,31 @@ Mixtures = tuple[AnyArray, AnyArray, AnyArray]
 NOISE_SHARE = 0.99
 # The overall level is drawn this many times too wide, so that extreme levels are covered too.
 WIDENING = 2.5
-# Under `jit` there are few replicates, and a mass is NaN where their mean has this relative error.
-TRACED_REPLICATES, LARGEST_TRACED_ERROR = 4, 0.5
+# Under `jit` the draws are cut into parts, and a mass is NaN if those give it this relative error.
+TRACED_PARTS, LARGEST_TRACED_ERROR = 4, 0.5
 
 
-@functools.partial(jax.jit, static_argnums=(2, 3, 4))
+@functools.partial(jax.jit, static_argnames="replicates")
 def mixtures(
     covariance: Float[AnyArray, "category category"],
     cuts: Float[AnyArray, " category"],
+    uniform: Float[AnyArray, "category point"],
     replicates: int,
-    samples: int,
-    seed: int,
 ) -> Mixtures:
-    """One mixture for each replicate. The mean of a mixture's weights estimates 1."""
+    """One mixture for each run of the points. The mean of a mixture's weights estimates 1."""
     n = len(cuts)
     # The ridge lets a singular covariance be factored.
     covariance += 1e-9 * jnp.trace(covariance) * np.eye(n)
     variance = NOISE_SHARE * jnp.linalg.eigvalsh(covariance)[0]
     factor = jnp.linalg.cholesky(covariance - variance * np.eye(n))
-    normals = ndtri(uniform_points(n + 1, replicates, samples // replicates, (seed, 3)))
-    level, others = WIDENING * normals[0], normals[1:]
-    # Along the direction in which the categories' sum grows fastest, the level takes over.
-    direction = factor.sum(axis=0) / jnp.linalg.norm(factor.sum(axis=0))
-    g = factor @ (others + jnp.outer(direction, level - direction @ others))
+    # Sobol's first coordinate is its most even. A Householder reflection turns it to the direction
+    # in which the categories' sum grows fastest, which makes it the overall level.
+    mirror = factor.sum(axis=0) / jnp.linalg.norm(factor.sum(axis=0))
+    mirror += jnp.where(mirror[0] < 0, -1, 1) * np.eye(n)[0]
+    factor -= 2 * jnp.outer(factor @ mirror, mirror) / (mirror @ mirror)
+    normals = ndtri(uniform)
+    level = WIDENING * normals[0]
+    g = factor @ jnp.vstack([level, normals[1:]])
     margins = ((g - cuts[:, None]) / jnp.sqrt(variance)).reshape(n, replicates, -1).swapaxes(0, 1)
     log_weights = np.log(WIDENING) + (normals[0] ** 2 - level**2).reshape(replicates, -1) / 2
     return log_weights, log_ndtr(-margins), log_ndtr(margins)
@@ -60,6 +60,7 @@ def traced_log_mass(stacked: Mixtures, queries: Queries, theta: Scalar) -> Float
     """`Space.log_mass` from `mixtures`, or NaN where a few draws decide it."""
     names = ("",) * stacked[1].shape[1]
     each = jax.vmap(lambda *own: Components(names, *own).log_mass(queries, theta))(*stacked)
-    log_mean = log_sum(each, axis=0) - np.log(len(each))
+    totals = log_sum(stacked[0], axis=1)[:, None]
+    log_mean = log_sum(each + totals, axis=0) - log_sum(totals)
     spread = jnp.exp(jax.lax.stop_gradient(each - log_mean[None])).std(axis=0, ddof=1)
     return jnp.where(spread > LARGEST_TRACED_ERROR * np.sqrt(len(each)), jnp.nan, log_mean)

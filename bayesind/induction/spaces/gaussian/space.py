@@ -18,7 +18,7 @@ from bayesind.induction.spaces.components import Components
 from bayesind.induction.spaces.gaussian.conditioning import Field, Points, draw
 from bayesind.induction.spaces.gaussian.points import uniform_points
 from bayesind.induction.spaces.gaussian.smoothing import (
-    TRACED_REPLICATES,
+    TRACED_PARTS,
     mixtures,
     traced_log_mass,
 )
@@ -54,8 +54,9 @@ class Gaussian(Sampled):
     seed: int = field(metadata={"static": True})
 
     def log_mass(self, queries: Queries, theta: Scalar) -> Float[Array, " query"]:
-        settings = TRACED_REPLICATES, self.smoothed_samples, self.seed
-        return traced_log_mass(mixtures(self.covariance, self.cuts, *settings), queries, theta)
+        uniform = uniform_points(self.n, 1, self.smoothed_samples, (self.seed, 3))
+        stacked = mixtures(self.covariance, self.cuts, uniform, TRACED_PARTS)
+        return traced_log_mass(stacked, queries, theta)
 
     def gradient_size(self, most_draws: int) -> int:
         return self.smoothed_samples * (1 + self.n // 32) * len(tilts_for(self.n, most_draws))
@@ -149,7 +150,10 @@ class Gaussian(Sampled):
     @functools.cached_property
     def _mixtures(self) -> list[tuple[Components, float]]:
         """Each replicate's smoothed form, and the log of the mean weight that it divides by."""
-        stacked = mixtures(self.covariance, self.cuts, REPLICATES, self.samples // 4, self.seed)
+        uniform = uniform_points(
+            self.n, REPLICATES, self.samples // 4 // REPLICATES, (self.seed, 3)
+        )
+        stacked = mixtures(self.covariance, self.cuts, uniform, REPLICATES)
         each = zip(*jax.device_get(stacked), strict=True)
         return [(Components(self.categories, *own), log_mean(own[0][None])[0]) for own in each]
 
