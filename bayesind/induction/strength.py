@@ -27,6 +27,8 @@ from bayesind.numerics.arrays import AnyArray, Scalar
 from bayesind.numerics.logs import log_sum_runs, safe_log
 
 GENERAL = ("all", "share")
+# `log_strength` returns no errors, so it gives NaN for an estimate with a larger relative one.
+LARGEST_TRACED_ERROR = 0.03
 
 
 @jax.tree_util.register_dataclass
@@ -88,7 +90,8 @@ def log_strength(
     """log P(conclusion | premises), for your own `jit`, `vmap` and `grad`; NaN if impossible.
 
     `encoded` comes from `encode`. Pass `theta` to vary the sampling assumption, with arguments that
-    were encoded for any sampling but weak. For a baseline it is the log of the score.
+    were encoded for any sampling but weak. For a baseline it is the log of the score. Under a
+    sampled prior it is NaN too if its standard error is over 0.03.
     """
     require_float64("log_strength")
     if not isinstance(space, Space | Baseline):
@@ -103,7 +106,17 @@ def log_strength(
     if isinstance(space, Baseline):
         return safe_log(_baseline_terms(space, encoded) @ space.weights)
     theta = jnp.asarray(encoded.theta if theta is None else theta, np.float64)
-    return jnp.asarray(encoded.log_strength(space.log_mass(encoded.queries, theta)))
+    values = jnp.asarray(encoded.log_strength(space.log_mass(encoded.queries, theta)))
+    if space.is_exact:
+        return values
+
+    def again(key: Array) -> AnyArray:
+        fixed, fixed_theta = jax.lax.stop_gradient((space, theta))
+        return encoded.log_strength(fixed.redrawn(key).log_mass(encoded.queries, fixed_theta))
+
+    # A quarter of the draws has about twice the error.
+    errors = jax.lax.map(again, jax.random.split(jax.random.key(0), 8)).std(axis=0, ddof=1) / 2
+    return jnp.where(errors > LARGEST_TRACED_ERROR, jnp.nan, values)
 
 
 def _baseline_terms(baseline: Baseline, encoded: Encoded) -> Float[AnyArray, "argument term"]:

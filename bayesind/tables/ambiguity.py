@@ -1,8 +1,8 @@
 """What a file leaves in doubt: structure that allows a second reading, with another result.
 
-Every such doubt is decided here, from the cells themselves and not from what they are called. The
-file is refused, and the message gives the declaration for each reading. A declaration settles its
-doubt for good. A DataFrame's layout is never doubted.
+Every doubt about what a table's rows and columns are is decided here, from the cells themselves and
+not from what they are called. The file is refused, and the message gives the declaration for each
+reading. A DataFrame's layout is never doubted.
 """
 
 import functools
@@ -15,7 +15,7 @@ from jaxtyping import Bool, Float
 
 from bayesind.errors import listing
 from bayesind.tables.declaration import declare
-from bayesind.tables.numbers import is_number, look_numeric
+from bayesind.tables.numbers import GAPS, is_number, look_numeric
 from bayesind.tables.table import Table
 
 Cells = Float[np.ndarray, "row column"]
@@ -27,7 +27,14 @@ MOST_EXTRA_ROWS = 3
 COINCIDENCE = 0.005
 # In fewer observations than this, a real feature may well never repeat a value.
 FEWEST_IDENTIFIED = 12
-CODES = (-9, -99, -999, -9999, 99, 999, 9999)
+# The customary codes for a missing value, such as -9, 98 and 999.
+CODES = [-7, -8, -9, -77, -88, -97, -98, -99, -777, -888, -997, -998, -999, -9998, -9999]
+CODES += [-code for code in CODES[3:]]
+# A code is suspect if it is this many times the other values' range away from them. A negative one
+# among values that are not negative needs less.
+FAR, FAR_BELOW_ZERO = 3, 0.9
+# What spreadsheets, SAS and Stata leave in a cell of text that has no value.
+NO_VALUE = r"#[A-Z/0]+[!?]|\."
 
 
 def _unless_declared(key: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
@@ -76,19 +83,16 @@ def check_footer(table: Table, values: Cells, fewest: int = 3) -> None:
 
 @_unless_declared("missing")
 def check_codes(table: Table, values: Cells) -> None:
-    """A number such as -99, far from all the others, may be a code for a missing value."""
-    for code in {np.fmin.reduce(values, None), np.fmax.reduce(values, None)}.intersection(CODES):
-        others = values[np.isfinite(values) & (values != code)]
-        if not len(others) or not (span := np.ptp(others)):
-            continue
-        only_negative = code < 0 <= others.min()
-        if np.abs(others - code).min() > (0.9 if only_negative else 3) * span:
-            row, column = np.argwhere(values == code)[0]
-            raise table.doubt(
-                f"{table.place(row, table.cells.columns[column])} is {code:.0f}, far from the "
-                f"rest. If that stands for a gap, {declare(missing=[int(code)])}. If it is a "
-                f"value, {declare(missing=[])}."
-            )
+    """Numbers such as -99, far from all the others, may be codes for missing values."""
+    if not np.isin([np.fmin.reduce(values, None), np.fmax.reduce(values, None)], CODES).any():
+        return
+    coded = np.isin(values, CODES)
+    others = values[np.isfinite(values) & ~coded]
+    if len(others) and (span := np.ptp(others)):
+        far = np.where((values < 0) & (others.min() >= 0), FAR_BELOW_ZERO, FAR) * span
+        _refuse_codes(
+            table, coded & ((values < others.min() - far) | (values > others.max() + far))
+        )
 
 
 @_unless_declared("holds")
@@ -108,23 +112,26 @@ def check_names(table: Table, layout: str) -> None:
 
 @_unless_declared("holds")
 def check_identifiers(table: Table, values: Cells, named: bool, layout: str) -> None:
-    """A column of whole numbers, none of them twice, may number the rows.
-
-    That is suspected of the first column if the rows are not `named` otherwise, of any column that
-    counts up, and of a first column of words such as yes and no, which read as numbers.
-    """
-    if len(values) < 2 or _equal_totals(values):
-        return
+    """A column of whole numbers, none of them twice, may number the rows."""
     columns = table.cells.columns
-    steps = (np.diff(values, axis=0) == 1).all(axis=0) & (len(values) > 3) & (len(columns) > 2)
-    if not named and len(columns) > 1:
+    if len(values) < 2 or len(columns) < 2 or _equal_totals(values):
+        return
+    ordered, rows = np.sort(values, axis=0), len(values)
+    distinct = (np.diff(ordered, axis=0) > 0).all(axis=0) & (values % 1 == 0).all(axis=0)
+    counts_up = (np.diff(values, axis=0) == 1).all(axis=0)
+    # So many numbers from so narrow a range would have repeated, were they counts.
+    crowded = rows**2 / 2 > -np.log(COINCIDENCE) * (ordered[-1] - ordered[0] + 1)
+    suspect = distinct & (crowded | counts_up & (rows > 3)) & (len(columns) > 2)
+    if not named:  # then the first column is the likely place for names, and less will do
         first = values[:, 0]
-        distinct = (first % 1 == 0).all() and len(np.unique(first)) == len(first)
-        worded = [str(cell).strip().isalpha() for cell in table.cells.iloc[0, :2]] == [True, False]
-        counts_up = _consecutive(first) and len(first) > 2
-        steps[0] |= worded or (distinct and (counts_up or (first.min() > 0 and len(columns) > 2)))
-    if steps.any():
-        column = columns[steps.argmax()]
+        like_names = len(columns) > 2 and (first.min() > 0 or (first == ordered[:, 0]).all())
+        yes_or_no = [str(cell).strip().isalpha() for cell in table.cells.iloc[0, :2]] == [
+            True,
+            False,
+        ]
+        suspect[0] |= yes_or_no or (distinct[0] and (like_names or (counts_up[0] and rows > 2)))
+    if suspect.any():
+        column = columns[suspect.argmax()]
         as_names = declare(skip_columns=[column]) if named else declare(row_names=column)
         raise table.doubt(
             f"{table.source}: the column {column!r} may number the rows, or may hold {layout}. If "
@@ -136,6 +143,7 @@ def check_counts(table: Table, counts: Cells, named: bool) -> None:
     """All the doubts about a table of counts, any of whose numbers would pass for a count."""
     _check_leading_total(table, counts)
     check_footer(table, counts, fewest=2)
+    check_codes(table, counts)
     check_identifiers(table, counts, named, "counts")
     _check_trials(table, counts)
 
@@ -147,14 +155,15 @@ def check_observations(
     if not table.from_file or table.cells.empty:
         return
     used = pd.DataFrame({column: table.text(column) for column in [*groups, *values]})
+    check_repeated_header(table, used, every=True)
     _check_extra_header(table, used)
     _check_stray_footer(table, used, groups)
-    numeric = [column for column in table.cells if column not in groups and _whole(table, column)]
-    if numeric:
+    if numeric := _whole_columns(table, groups):
         rest = table.only(*numeric)
         check_footer(rest, rest.numbers(missing=True))
     for column in set(numeric) & set(values):
         check_codes(table.only(column), table.numbers([column], missing=True))
+    _check_stray_values(table, used[[column for column in values if column not in numeric]])
     _check_missing_groups(table, used[list(groups)])
 
 
@@ -166,19 +175,14 @@ def check_dimensions(
 
     Only a column that was not `chosen` by name is doubted.
     """
-    spare = [c for c in table.cells if c not in groups and not (chosen and c in values)]
-    numeric = [column for column in table.cells if column not in groups and _whole(table, column)]
-    repeating = bool(groups) and table.cells.duplicated(list(groups)).any()
-    if repeating and numeric and (column := numeric[-1]) in spare:
-        others = table.cells[[c for c in [*groups, *values] if c != column]]
-        # A table of frequencies lists each combination once. Where other columns are numbers too,
-        # it is told from observations by listing most of the combinations.
-        dense = 2 * len(others) > others.nunique().astype(float).prod()
-        once = others.shape[1] > len(groups) and not others.duplicated().any()
-        if once and (len(numeric) == 1 or dense):
+    spare = [c for c in _whole_columns(table, groups) if not (chosen and c in values)]
+    if groups and table.cells.duplicated(list(groups)).any():
+        tallies = [c for c in spare if _is_frequency(table, c, groups, values, spare)]
+        if tallies:
+            advice = " or ".join(f'count="{column}"' for column in tallies)
             raise table.doubt(
-                f"{table.source}: the column {column!r} may say how often each row was seen. If "
-                f'so, give count="{column}" (--count). If each row is one object, '
+                f"{table.source}: {listing(tallies)} may say how often each row was seen. If so, "
+                f"give {advice} (--count). If each row is one object, "
                 f"{declare(holds='observations')}."
             )
     for column in () if chosen or len(table.cells) < FEWEST_IDENTIFIED else values:
@@ -188,6 +192,40 @@ def check_dimensions(
                 f"the objects. If so, {declare(skip_columns=[column])}. If it is a feature, "
                 f"{declare(holds='observations')}."
             )
+
+
+@_unless_declared("header_rows")
+def check_repeated_header(table: Table, names: pd.DataFrame, every: bool) -> None:
+    """A header may be data if its cells, any or `every` one, recur in their columns of names."""
+    recurs = [(cells == column).any() for column, cells in names.items()]
+    if len(recurs) > 1 and (all if every else any)(recurs):
+        raise table.doubt(
+            f"{table.source}: the header's names occur again below it. If the first row is data, "
+            f"{declare(header_rows=0)}. If not, remove any repeated header, or "
+            f"{declare(header_rows=1)}."
+        )
+
+
+def _is_frequency(
+    table: Table,
+    column: Hashable,
+    groups: Sequence[Hashable],
+    values: Sequence[Hashable],
+    spare: Sequence[Hashable],
+) -> bool:
+    """Whether the other columns list combinations about once each, as a table of frequencies does.
+
+    Observations with many columns seldom repeat either, but they miss most of the combinations.
+    """
+    used = [*groups, *values]
+    for columns, without in ((used, [column]), (used, spare), (table.cells, spare)):
+        others = table.cells[[name for name in columns if name not in without]]
+        if others.shape[1] > len(groups) and others.duplicated().mean() <= 0.25:
+            alone = list(spare) == [column] and others.shape[1] == table.cells.shape[1] - 1
+            dense = 2 * len(others) > others.nunique().astype(float).prod()
+            if dense or (alone and (len(values) <= 2 or not others.duplicated().any())):
+                return True
+    return False
 
 
 @_unless_declared("header_rows")
@@ -201,42 +239,38 @@ def _check_leading_total(table: Table, counts: Cells) -> None:
 
 @_unless_declared("holds")
 def _check_trials(table: Table, counts: Cells) -> None:
-    """A column that is never below the sum of the others may be the number of trials."""
-    column = counts.sum(axis=0).argmax()
-    most, name = counts[:, column], table.cells.columns[column]
-    others = counts.sum(axis=1) - most
-    # Where the others are all zero, the two readings give the same counts.
-    if (most < others).any() or not others.any():
-        return
+    """A column may count trials if it is never below the sum of the others, or never varies."""
+    columns, totals = table.cells.columns, counts.sum(axis=1)
     as_counts = f"If it is an outcome like the others, {declare(holds='counts')}."
-    if counts.shape[1] > 2 and (most == others).all():
+    largest = counts.sum(axis=0).argmax()
+    most, others = counts[:, largest], totals - counts[:, largest]
+    if len(columns) > 2 and others.any() and (most == others).all():
         raise table.doubt(
-            f"{table.source}: the column {name!r} is the sum of the others. If it is a total, "
-            f"{declare(skip_columns=[name])}. {as_counts}"
+            f"{table.source}: the column {columns[largest]!r} is the sum of the others. If it is a "
+            f"total, {declare(skip_columns=[columns[largest]])}. {as_counts}"
         )
-    # Even splits, and groups seen once, are how the paper's own bags of marbles look.
-    if ((most > others) & (most > 1)).any() and not (_equal_totals(counts) and np.ptp(most)):
-        successes = ", ".join(f'"{other}"' for other in table.cells.columns.drop(name))
-        successes = successes if counts.shape[1] == 2 else f"[{successes}]"
+    # Beside a column of zeros, both readings give the same counts. A column that exceeds the others
+    # only in groups seen once, as in (10, 10), (10, 10), (1, 0), is an even split.
+    above = (most >= others).all() and others.any() and ((most > others) & (most > 1)).any()
+    suspects = [largest] * bool(above and not (_equal_totals(counts) and np.ptp(most)))
+    for column in np.flatnonzero(np.ptp(counts, axis=0) == 0) if len(counts) > 2 else ():
+        below = (counts <= counts[0, column]).all(axis=0) & (np.ptp(counts, axis=0) > 0)
+        suspects += [column] * bool(len(columns) > 2 and counts[0, column] > 1 and below.any())
+    if suspects:
+        name = columns[suspects[0]]
+        advice = "name the columns `successes` and `trials`"
+        if len(columns) == 2:
+            advice = f'give successes="{columns.drop(name)[0]}" and trials="{name}"'
         raise table.doubt(
-            f"{table.source}: the column {name!r} is never below the others, so it may count "
-            f'trials. If so, give successes={successes} and trials="{name}" to Counts.from_trials '
-            f"or a config, or use --successes and --trials. {as_counts}"
+            f"{table.source}: the column {name!r} is never below another, so it may count "
+            f"trials, or be no count at all. For successes among trials, {advice} in "
+            f"Counts.from_trials or a config, or use --successes and --trials. {as_counts}"
         )
 
 
 @_unless_declared("header_rows")
 def _check_extra_header(table: Table, used: pd.DataFrame) -> None:
-    """Rows at the top that share no cell with any other row may belong to the header.
-
-    And a header whose every name occurs again in its column may be the first object.
-    """
-    if used.shape[1] > 1 and all((used[column] == column).any() for column in used):
-        raise table.doubt(
-            f"{table.source}: the names in the header occur again as values. Remove any repeated "
-            f"header. If there is no header, {declare(header_rows=0)}. If they are values too, "
-            f"{declare(header_rows=1)}."
-        )
+    """Rows at the top that share no cell with any other row may belong to the header."""
     alone = _alone(used)
     extra = int(alone.argmin())
     if 0 < extra <= MOST_EXTRA_ROWS and alone[extra:].mean() < 0.1:
@@ -262,13 +296,38 @@ def _check_stray_footer(table: Table, used: pd.DataFrame, groups: Sequence[Hasha
         )
 
 
-@_unless_declared("missing")
+@_unless_declared("holds")
 def _check_missing_groups(table: Table, groups: pd.DataFrame) -> None:
     """R writes NA where an object's group is not known. Such objects are no group."""
-    for row, column in np.argwhere((groups == "NA").to_numpy())[:1]:
+    for row, column in np.argwhere(groups.isin(GAPS).to_numpy())[:1]:
         raise table.doubt(
-            f"{table.place(row, groups.columns[column])} is NA. If those objects' groups are not "
-            f"known, remove their rows. If NA is a group's name, {declare(missing=[])}."
+            f"{table.place(row, groups.columns[column])} is {groups.iat[row, column]}. If those "
+            "objects' groups are not known, remove their rows. If it is a group's name, "
+            f"{declare(holds='observations')}."
+        )
+
+
+@_unless_declared("missing")
+def _check_stray_values(table: Table, text: pd.DataFrame) -> None:
+    """Among values that are words, -99 or a spreadsheet's error may stand for a gap."""
+    for column, cells in text.items():
+        seen = pd.Series(cells.unique())
+        strays = seen[seen.str.fullmatch(NO_VALUE) | seen.isin(list(map(str, CODES)))]
+        if len(strays) and not seen.drop(strays.index).map(is_number).any():
+            _refuse_codes(table.only(column), cells.isin(strays).to_numpy()[:, None])
+
+
+def _refuse_codes(table: Table, suspect: Bool[np.ndarray, "row column"]) -> None:
+    if suspect.any():
+        written = pd.unique(table.cells.astype("str").to_numpy()[suspect])
+        codes = [
+            int(float(cell.replace(",", "."))) if is_number(cell) else cell for cell in written
+        ]
+        row, column = np.argwhere(suspect)[0]
+        raise table.doubt(
+            f"{table.place(row, table.cells.columns[column])} is {written[0]}, unlike the rest. If "
+            f"that stands for a gap, {declare(missing=codes)}. If it is a value, "
+            f"{declare(missing=[])}."
         )
 
 
@@ -295,13 +354,14 @@ def _alone(cells: pd.DataFrame) -> Bool[np.ndarray, " row"]:
     return ~np.any([column.duplicated(keep=False) for _, column in cells.items()], axis=0)
 
 
-def _whole(table: Table, column: Hashable) -> bool:
-    """Whether a column holds whole numbers, and perhaps gaps."""
-    text = pd.Series(table.text(column).unique())
-    return bool(
-        text.str.fullmatch(r"(-?(0|[1-9][0-9]*)(\.0)?|NA)?").all()
-        and text.str.contains("[0-9]").any()
-    )
+def _whole_columns(table: Table, groups: Sequence[Hashable]) -> list[Hashable]:
+    """The columns, apart from the groups', that hold whole numbers and perhaps gaps."""
+    found = []
+    for column in table.cells.columns.drop(list(groups)):
+        seen = pd.Series(table.text(column).unique())
+        whole = seen.str.fullmatch(r"-?(0|[1-9][0-9]*)(\.0)?")
+        found += [column] * bool(whole.any() and (whole | seen.isin(["", *GAPS])).all())
+    return found
 
 
 def _consecutive(numbers: Column) -> bool:

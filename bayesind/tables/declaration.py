@@ -21,7 +21,7 @@ class Declared:
         sheet: the name of a workbook's sheet.
         separator: the character between the cells of a text file.
         decimal: the decimal mark. The other mark, or a space, may then separate thousands.
-        missing: codes that stand for an empty cell, such as -99. An empty list says there are none.
+        missing: codes that stand for an empty cell, such as -99. An empty list says there is none.
         title_rows: how many rows stand above the header.
         header_rows: how many rows the header has. The first names the columns; 0 means no header.
         footer_rows: how many rows at the bottom are not data, such as totals.
@@ -53,11 +53,11 @@ class Declared:
         for name in ("missing", "skip_columns", "columns"):
             if isinstance(value := getattr(self, name), str | numbers.Number):
                 raise InputError(f"{name} must be a list, such as [{value!r}].")
+        if self.separator == "\\t":  # as a shell passes it on
+            object.__setattr__(self, "separator", "\t")
         mark = "," if self.separator is None else self.separator
         if not isinstance(mark, str) or len(mark) != 1 or mark in '"\r\n':
-            raise InputError(
-                f'separator must be one character, such as ";" or "\\t", not {mark!r}.'
-            )
+            raise InputError(f'separator must be one character, such as ";", not {mark!r}.')
 
 
 def declare(**declaration: Any) -> str:

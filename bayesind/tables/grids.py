@@ -90,6 +90,8 @@ def sheet_grid(declared: Declared, role: str) -> Grid:
                 "Open the file in a spreadsheet and save it."
             )
         whole = isinstance(value, float) and value.is_integer() and abs(value) < 1e15
+        if isinstance(value, float) and not whole:
+            return str(value).replace(".", declared.decimal or ".")
         return "" if value is None else str(int(value) if whole else value)
 
     rows = [list(map(text, row)) for row in sheet.iter_rows()]

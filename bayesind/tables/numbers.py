@@ -10,7 +10,10 @@ from jaxtyping import Float
 from bayesind.tables.declaration import declare
 
 TRUTH = {"true": "1", "yes": "1", "t": "1", "y": "1", "false": "0", "no": "0", "f": "0", "n": "0"}
-MISSING_WORDS = ("", "na", "n/a", "#n/a", "nan", "null", "none")
+# How R, pandas, spreadsheets and databases write a gap.
+GAPS = ("NA", "N/A", "n/a", "#N/A", "NaN", "nan", "<NA>", "NULL")
+# Where only a number can be meant, letter case does not matter, and "none" is no value's name.
+MISSING_WORDS = ("", "none", *map(str.lower, GAPS))
 NUMBER = r"[-+]?(?:(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:e[-+]?[0-9]+)?|inf|infinity)"
 OTHER_MARK = {".": ",", ",": "."}
 SPACES = " \xa0\u202f"
@@ -105,10 +108,11 @@ def _may_group(
 
 def _refuse_words(words: pd.Series, columns: int, refuse: Refuse) -> None:
     """Refuse cells that are no numbers, with the remedy that their positions suggest."""
-    whole_rows = words.to_numpy(bool).reshape(columns, -1).all(axis=0)
+    by_column = words.to_numpy(bool).reshape(columns, -1)
+    whole_rows, any_words = by_column.all(axis=0), by_column.any(axis=0)
     remedy = "Correct the cell, or if it stands for a gap, declare it in `missing`."
     if 0 < (extra := int(whole_rows.argmin())) <= 3:
         remedy = f"Correct it, or if it belongs to the header, {declare(header_rows=1 + extra)}."
-    elif 0 < (extra := int(whole_rows[::-1].argmin())) <= 3 and words.sum() == extra * columns:
+    elif 0 < (extra := int(any_words[::-1].argmin())) <= 3 and any_words.sum() == extra:
         remedy = f"Correct it, or if the data end above it, {declare(footer_rows=extra)}."
     refuse(words, f"is not a number. {remedy}")

@@ -84,6 +84,11 @@ def _as_declared(table: Table) -> Table:
     if isinstance(declared.columns, Mapping):
         cells = cells.rename(columns={table.column(a): b for a, b in declared.columns.items()})
     elif declared.columns is not None:
+        if table.from_file and declared.header_rows is None:
+            raise table.doubt(
+                f"{table.source}: if `columns` replaces a header, {declare(header_rows=1)}. If the "
+                f"file has none, {declare(header_rows=0)}."
+            )
         if len(declared.columns) != cells.shape[1]:
             raise InputError(f"{table.source} has {cells.shape[1]} columns. Name all in `columns`.")
         cells = cells.set_axis(list(declared.columns), axis=1)
@@ -132,7 +137,7 @@ def _body(grid: Grid, declared: Declared, role: str) -> pd.DataFrame:
     """The rows below the header, under its names, without empty rows and columns."""
     path, cells = declared.file, grid.cells[declared.title_rows :]
     head = _without_empty(cells[:HEAD_ROWS])
-    rows = _rows_below_titles(head, grid.widths) if declared.title_rows is None else head.index
+    rows = _rows_below_titles(head, grid) if declared.title_rows is None else head.index
     if (top := next(iter(rows), None)) is None:
         raise InputError(f"{path} holds no table. It needs a header row and the data below it.")
     # Merged cells are filled only now, or a title that spans the columns would pass for a header.
@@ -173,10 +178,12 @@ def _without_empty(cells: pd.DataFrame) -> pd.DataFrame:
     return cells.loc[filled.any(axis=1), filled.any(axis=0)]
 
 
-def _rows_below_titles(head: pd.DataFrame, widths: list[int]) -> Iterator[int]:
+def _rows_below_titles(head: pd.DataFrame, grid: Grid) -> Iterator[int]:
     """The rows that are neither a comment nor a title."""
     rows = [(row, [cell for cell in cells if cell]) for row, *cells in head.itertuples()]
-    rows = [(row, cells) for row, cells in rows if not COMMENT.match(cells[0])]
+    # A lone # heads a column, unless it is spaces that cut it off from its comment.
+    lead, widths = (2 if grid.separator == " " else 1), grid.widths
+    rows = [(row, cells) for row, cells in rows if not COMMENT.match(" ".join(cells[:lead]))]
     widest = max((len(cells) for _, cells in rows), default=0)
     for (row, cells), (_, below) in itertools.pairwise([*rows, *rows[-1:]]):
         lone = len(cells) == 1 and widest > 1 and bool(head.loc[row].iloc[0])

@@ -27,7 +27,7 @@ def fold(name: object) -> str:
 
     An underscore between words counts as a space, since that is what it means in a Newick tree.
     """
-    text = unicodedata.normalize("NFC", str(name)).casefold()
+    text = unicodedata.normalize("NFKC", str(name)).casefold()
     return " ".join((INNER_UNDERSCORE.sub(" ", text) if "_" in text else text).split())
 
 

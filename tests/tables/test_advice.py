@@ -116,6 +116,28 @@ DOUBTS = {
         TWELVE,
         [[[6, 0], [0, 6]], [[1, 0] * 6 + [6, 0], [0, 1] * 6 + [0, 6]]],
     ),
+    "two codes": (ratings, f"{RATED}|c,b,98", [[1, 5, 7], [1, 5, 7, -99, 98]]),
+    "code among words": (
+        observations,
+        f"{FOUR}|b,#NULL!",
+        [[[2, 0], [1, 1]], [[2, 0, 0], [1, 1, 1]]],
+    ),
+    "fixed trials": (
+        counts,
+        "p,ok,of,age|x,8,9,5|y,6,9,7|z,3,9,4",
+        [[[8, 9, 5], [6, 9, 7], [3, 9, 4]]],
+    ),
+    "doses": (counts, "dose,a,b|0,3,7|5,6,1", [[[3, 7], [6, 1]], [[0, 3, 7], [5, 6, 1]]]),
+    "long with no header": (
+        features,
+        "a,f|a,g|b,f|b,h",
+        [[[1, 1, 0], [1, 0, 1]], [[1, 0, 0], [0, 1, 1]]],
+    ),
+    "no metric": (
+        similarity,
+        "a,b,.1|a,c,1.2|a,d,.9|b,c,.7|b,d,1.1|c,d,.15",
+        [[1.2, 1.1, 0, 0.3], [1.31, 0.1, 1.2, 0.9]],
+    ),
     "zero diagonal": (similarity, ",a,b,c|a,0,2,9|b,2,0,8|c,9,8,0", [[9, 7, 0], [9.7, 2, 9]]),
     "rated from 1": (similarity, ",a,b,c|a,1,1,7|b,1,1,6|c,7,6,1", [[6, 6, 0], [7.6, 1, 7]]),
     "heading": (similarity, "i,j,Dissimilarity|a,b,1|a,c,7|b,c,2", [[7, 6, 0], [7.6, 1, 7]]),
@@ -132,6 +154,50 @@ def test_following_the_advice_gives_each_reading(doubt, tmp_path):
     advice = ADVICE.findall(str(caught.value))
     for (key, value), expected in zip(advice, readings, strict=True):
         np.testing.assert_allclose(read(bi.Declared(path, **{key: json.loads(value)})), expected)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "g,class,form,n|a,u,x,9|a,u,y,1|a,v,x,2|a,v,y,0|b,u,x,1|b,u,y,3|b,v,x,0|b,v,y,4",
+        "n,g,form|11,a,1|1,a,2|1,b,1|7,b,2",
+        "g,form,n|a,x,9|a,x,2|a,y,1|b,x,1|b,y,7",
+        "g,form,n,total|a,x,11,12|a,y,1,12|b,x,1,8|b,y,7,8",
+    ],
+)
+def test_long_counts_are_not_taken_for_single_objects(text, tmp_path):
+    (path := tmp_path / "a.csv").write_text(text.replace("|", "\n"))
+    with pytest.raises(bi.InputError, match='give count="n"'):
+        bi.Counts.from_observations(path, "g", ["form"])
+    counted = bi.Counts.from_observations(path, "g", ["form"], count="n")
+    assert counted.arrays[0].tolist() == [[11, 1], [1, 7]]
+
+
+def test_a_comment_above_cells_that_spaces_separate(tmp_path):
+    (path := tmp_path / "a.txt").write_text("# two rows here\nx y\n1   20\n2   45\n")
+    assert points(path).tolist() == [[1, 2], [20, 45]]
+
+
+def test_real_tables_raise_no_doubt(public_data):
+    dative = public_data / "r-packages" / "dative.csv"
+    assert len(bi.Counts.from_observations(dative, "Verb", "RealizationOfRecipient").groups) == 75
+    zoo = bi.read_table(public_data / "r-packages" / "Zoo.csv")
+    assert (
+        len(
+            bi.Counts.from_observations(
+                public_data / "r-packages" / "Zoo.csv", "type", zoo.columns[1:-1]
+            ).groups
+        )
+        == 7
+    )
+    for square in (
+        *bi.datasets.han2024().similarity.values(),
+        *bi.datasets.osherson1990().similarity.values(),
+    ):
+        unknown = square.mask(np.eye(len(square), dtype=bool))
+        assert read_similarity(unknown).values[0, 1] == square.iloc[0, 1]
+        with pytest.raises(bi.InputError, match="look like distances"):
+            read_similarity(square.max(axis=None) - unknown)
 
 
 def test_the_advice_on_sheets_errors_separators_and_columns(tmp_path, cli):

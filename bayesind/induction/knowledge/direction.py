@@ -4,18 +4,20 @@ Distances that are read as similarities reverse every result. This is a matter o
 layout, so it is checked for DataFrames as well as files.
 """
 
+import itertools
 import re
 
 import numpy as np
 from jaxtyping import Float
 
-from bayesind.tables import Table, declare
+from bayesind.errors import InputError
+from bayesind.tables import Table, declare, fold
 
 Square = Float[np.ndarray, "category category"]
 
 # A missing diagonal lies above the largest similarity by this share of the similarities' range.
 MARGIN = 0.1
-# The triangle inequality is tested on this many categories, with this share of the range to spare.
+# Triangles are tested among this many categories, with this share of the range to spare.
 MOST_TESTED, SLACK = 60, 0.02
 
 
@@ -38,7 +40,8 @@ def as_similarities(table: Table, values: Square, heading: str) -> Square:
         return values.max() - values
     if not holds and (sign := _sign_of_distances(values, given, others, heading)):
         remedy = f"If they are, {declare(holds='distances')}"
-        remedy += " and use covariance_from_similarity" * (table.role == "covariance")
+        if table.role == "covariance":
+            remedy = "If they are, give them to covariance_from_similarity, in Python or a config"
         raise table.doubt(
             f"{table.source}: {sign}, so these look like distances. {remedy}. If more means more "
             f"alike, {declare(holds='similarities')}."
@@ -46,6 +49,8 @@ def as_similarities(table: Table, values: Square, heading: str) -> Square:
     if len(given) and table.role != "covariance" and (_is_low(given, others) or not given.any()):
         own[:], given = np.nan, given[:0]  # such a diagonal only fills its place
     top = others.max()
+    if table.role == "covariance" and top > 1 and np.isnan(own).any():
+        raise InputError(f"{table.source} lacks some variances. Fill in its diagonal.")
     above = 1.0 if top < 1 else top + MARGIN * (np.ptp(others) or top)
     np.fill_diagonal(values, np.nan_to_num(own, nan=max(given[given > top], default=above)))
     return values
@@ -55,23 +60,27 @@ def _sign_of_distances(values: Square, own: np.ndarray, others: np.ndarray, head
     """What shows that the values are distances, or "" if nothing does."""
     if len(own):
         return "each category is less like itself than like others" * _is_low(own, others)
-    if re.search(r"dis(t|sim)", heading, re.IGNORECASE):
+    if re.search(r"\bdist(ance)?s?\b|dissim", fold(heading)):
         return f"the values are headed {heading!r}"
-    # Distances obey the triangle inequality. Similarities may too if their range is narrow, but
-    # then so does their mirror image.
+    if "simil" in fold(heading) or others.min() < 0 or len(values) < 3:
+        return ""
     step = -(-len(values) // MOST_TESTED)
-    some, slack = values[::step, ::step], SLACK * np.ptp(others)
-    mirrored = others.max() + others.min() - some
-    obeys = others.min() >= 0 and _is_metric(some, slack) and not _is_metric(mirrored, slack)
-    return "the values obey the triangle inequality" * bool(obeys)
+    some = values[::step, ::step]
+    a, b, c = np.array(list(itertools.combinations(range(len(some)), 3))).T
+    short, middle, long = np.sort([some[a, b], some[b, c], some[a, c]], axis=0)
+    # Distances obey the triangle inequality. Similarities may too if their range is narrow, but
+    # then they still do with their order reversed.
+    slack, ends = SLACK * np.ptp(others), others.max() + others.min()
+    if (short + middle >= long - slack).all() and (middle + long - short > ends + slack).any():
+        return "the values obey the triangle inequality"
+    # Two close categories are about equally far from a third. So among three distances the smallest
+    # tends to stand apart, and among three similarities the largest.
+    by_chance = 0.05 + 0.6 / np.sqrt(len(some) * (len(some) - 1) / 2)
+    apart = len(some) > 3 and (2 * middle - short - long).sum() > by_chance * (long - short).sum()
+    return "among three categories the smallest value tends to stand apart" * bool(apart)
 
 
 def _is_low(own: np.ndarray, others: np.ndarray) -> bool:
     """Whether the diagonal is below most of the values. A sparse table's zeros are not."""
     above = others > own.max()
     return bool(above.mean() > 0.5 if others.min() >= 0 else above.all())
-
-
-def _is_metric(values: Square, slack: float) -> bool:
-    """Whether no detour is shorter than the direct way. The NaN on the diagonal never counts."""
-    return not (values[:, :, None] + values[None, :, :] < values[:, None, :] - slack).any()

@@ -22,7 +22,7 @@ class Features(NamedTuple):
 def read_features(source: TableSource, name: str = "features", bounded: bool = True) -> Features:
     """Read the table, whose values must lie from 0 to 1 if `bounded`. Messages call it `name`."""
     sparse = name == "features"  # a coordinate or a position that is not listed is not 0
-    table = open_table(source, name, ("features", "long features")[: 1 + sparse])
+    table = open_table(source, name, ("features", "long features") if sparse else ("features",))
     if sparse and (table.declared.holds == "long features" or _is_long(table)):
         return _from_long(table, bounded)
     rows, body = table.labelled()
@@ -48,7 +48,11 @@ def _is_long(table: Table) -> bool:
         return False
     first, second = table.cells.columns[:2]
     numeric = pd.api.types.is_numeric_dtype(table.cells[second])
-    return not numeric and table.text(first).duplicated().any() and not table.holds_numbers(second)
+    return (
+        not numeric
+        and table.text(first).map(fold).duplicated().any()
+        and not table.holds_numbers(second)
+    )
 
 
 def _from_long(table: Table, bounded: bool) -> Features:
@@ -59,6 +63,7 @@ def _from_long(table: Table, bounded: bool) -> Features:
             f"{table.source} has the columns {listing(columns)}, but a long table of features has "
             "a category, a feature and perhaps a value. Declare the others in `skip_columns`."
         )
+    ambiguity.check_repeated_header(table, table.cells.iloc[:, :2], every=False)
     (row, categories), (column, names) = (_numbered(table.names(name)) for name in columns[:2])
     given = table.numbers(columns[2:]) if len(columns) == 3 else np.ones((len(row), 1))
     _check_values(table.only(columns[-1]), given, bounded)

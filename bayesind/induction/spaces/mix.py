@@ -68,6 +68,9 @@ class Mix(Space):
     def is_exact(self) -> bool:
         return all(part.is_exact for part in self.parts)
 
+    def redrawn(self, key: Array) -> "Mix":
+        return replace(self, parts=tuple(part.redrawn(key) for part in self.parts))
+
     def weighted_parts(self) -> list[tuple[float, Space]]:
         return [
             (log_share + inner, leaf)

@@ -121,6 +121,10 @@ class Space(ABC):
         """False if some part of it is `Sampled`, so that its sums are estimates."""
         return True
 
+    def redrawn(self, key: Array) -> "Space":
+        """The space with a quarter as many draws behind `log_mass`, and new ones."""
+        return self
+
     def weighted_parts(self) -> list[tuple[float, "Space"]]:
         """The spaces that this one mixes, at any depth, each with the log of its share."""
         return [(0.0, self)]

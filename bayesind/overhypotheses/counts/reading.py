@@ -9,13 +9,11 @@ import pandas as pd
 
 from bayesind.errors import InputError, suggestion
 from bayesind.tables import Table, TableSource, ambiguity, check_distinct, fold, open_table
-from bayesind.tables.numbers import look_numeric
+from bayesind.tables.numbers import GAPS, look_numeric
 
 LARGEST_COUNT = 10**9
 MOST_CELLS = 20_000_000
 MOST_VALUES = 100_000
-# How R, pandas, spreadsheets and databases write a feature that was not observed.
-NOT_OBSERVED = ("NA", "N/A", "n/a", "#N/A", "NaN", "nan", "<NA>", "NULL")
 
 # One column's name, or several.
 Columns = Hashable | Sequence[Hashable]
@@ -68,6 +66,7 @@ def trial_table(
     _check_size(len(groups), 2, table.source)
     counts = _counts(table)
     ambiguity.check_footer(table, counts, fewest=2)
+    ambiguity.check_codes(table, counts)
     counts[:, -1] -= counts[:, :-1].sum(axis=1)
     remedy = "There cannot be fewer trials than successes. Are the two columns swapped?"
     table.require(counts[:, -1:] >= 0, remedy, columns[-1:])
@@ -189,7 +188,7 @@ def _named_rows(table: Table, group: Columns) -> tuple[pd.Index, Table]:
 
 
 def _encode(
-    table: Table, column: Hashable, declared: Any, gaps: Sequence[str] = NOT_OBSERVED
+    table: Table, column: Hashable, declared: Any, gaps: Sequence[str] = GAPS
 ) -> tuple[np.ndarray, pd.Index]:
     """Each cell's position among the column's values, and those values.
 
@@ -208,6 +207,11 @@ def _encode(
         observed = [name for name in seen if name not in gaps]
         first_spellings = {key(name): _whole(name) for name in observed[::-1]}
         labels = [first_spellings[name] for name in dict.fromkeys(map(key, observed)) if name]
+        for name in (name for name in first_spellings if f"{name}." in first_spellings and name):
+            raise InputError(
+                f"{table.source}, column {str(column)!r} has both {name!r} and {name + '.'!r}. "
+                "Spell them alike, or make them differ by more than a full stop."
+            )
     elif isinstance(declared, Iterable) and not isinstance(declared, str):
         labels = [_whole(name) for name in itertools.islice(declared, MOST_VALUES + 1)]
         labels = list(map(str, labels)) if table.from_file else labels  # as the file's own are

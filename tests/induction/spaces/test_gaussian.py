@@ -140,3 +140,14 @@ def test_log_strength_under_strong_sampling():
         prior = bi.priors.gaussian(covariance(50, 0.3), samples=4096)
         value = bi.log_strength(prior, bi.encode(arguments, "strong"))
     assert np.exp(value[0]) == pytest.approx(0.0168, rel=0.05)
+
+
+def test_log_strength_is_close_or_nan():
+    points = pd.DataFrame(np.random.default_rng(0).random((30, 2)), names(30))
+    prior = bi.priors.gaussian(bi.covariance_from_coordinates(points, scale=2), samples=4096)
+    text = bi.generate_arguments(names(30), [1, 3], 60, negatives=3)
+    with jax.enable_x64(True):
+        traced = bi.log_strength(prior, bi.encode(bi.Arguments.parse(names(30), text)))
+    gaps = np.abs(np.asarray(traced) - bi.evaluate(prior, text).log_strength)
+    assert 0 < np.isnan(traced).sum() < 60
+    assert gaps.max() < 4 * 0.03

@@ -55,7 +55,7 @@ def test_count_files(tmp_path, text, groups):
         ("bag,a,b\nTotal,1,4\nx,1,2\ny,0,2\n", "row 2 is the sum"),
         ("a,b\n20,0\n3,20\n23,20\n", "row 4 is the sum"),
         ("bag,a,b,\nx,1,2,3\ny,0,2,2\n", "column 'column 4' is the sum"),
-        ("bag,black,n\nx,5,20\ny,3,23\n", "column 'n' is never below the others"),
+        ("bag,black,n\nx,5,20\ny,3,23\n", "column 'n' is never below another"),
     ],
 )
 def test_bad_counts_name_their_place(tmp_path, text, message):

@@ -12,12 +12,9 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax.scipy.special import log_ndtr, ndtri
-from jaxtyping import Array, Float
+from jaxtyping import Float
 
-from bayesind.induction.queries import Queries
-from bayesind.induction.spaces.components import Components
-from bayesind.numerics.arrays import AnyArray, Scalar
-from bayesind.numerics.logs import log_sum
+from bayesind.numerics.arrays import AnyArray
 
 # The fields of `Components`, with a first axis of replicates.
 Mixtures = tuple[AnyArray, AnyArray, AnyArray]
@@ -26,8 +23,6 @@ Mixtures = tuple[AnyArray, AnyArray, AnyArray]
 NOISE_SHARE = 0.99
 # The overall level is drawn this many times too wide, so that extreme levels are covered too.
 WIDENING = 2.5
-# Under `jit` the draws are cut into parts, and a mass is NaN if those give it this relative error.
-TRACED_PARTS, LARGEST_TRACED_ERROR = 4, 0.5
 
 
 @functools.partial(jax.jit, static_argnames="replicates")
@@ -54,13 +49,3 @@ def mixtures(
     margins = ((g - cuts[:, None]) / jnp.sqrt(variance)).reshape(n, replicates, -1).swapaxes(0, 1)
     log_weights = np.log(WIDENING) + (normals[0] ** 2 - level**2).reshape(replicates, -1) / 2
     return log_weights, log_ndtr(-margins), log_ndtr(margins)
-
-
-def traced_log_mass(stacked: Mixtures, queries: Queries, theta: Scalar) -> Float[Array, " query"]:
-    """`Space.log_mass` from `mixtures`, or NaN where a few draws decide it."""
-    names = ("",) * stacked[1].shape[1]
-    each = jax.vmap(lambda *own: Components(names, *own).log_mass(queries, theta))(*stacked)
-    totals = log_sum(stacked[0], axis=1)[:, None]
-    log_mean = log_sum(each + totals, axis=0) - log_sum(totals)
-    spread = jnp.exp(jax.lax.stop_gradient(each - log_mean[None])).std(axis=0, ddof=1)
-    return jnp.where(spread > LARGEST_TRACED_ERROR * np.sqrt(len(each)), jnp.nan, log_mean)

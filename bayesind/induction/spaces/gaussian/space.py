@@ -2,13 +2,13 @@
 
 import functools
 from collections.abc import Iterator
-from dataclasses import field
+from dataclasses import field, replace
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Float, Int
+from jaxtyping import Array, ArrayLike, Float, Int
 
 from bayesind.compute import sizes
 from bayesind.compute.batching import in_batches
@@ -18,9 +18,7 @@ from bayesind.induction.spaces.components import Components
 from bayesind.induction.spaces.gaussian.conditioning import Field, Points, draw
 from bayesind.induction.spaces.gaussian.points import uniform_points
 from bayesind.induction.spaces.gaussian.smoothing import (
-    TRACED_PARTS,
     mixtures,
-    traced_log_mass,
 )
 from bayesind.induction.spaces.sampled import (
     REPLICATES,
@@ -52,11 +50,17 @@ class Gaussian(Sampled):
     smoothed_samples: int = field(metadata={"static": True})
     """The number of draws behind `log_mass`, which all queries share."""
     seed: int = field(metadata={"static": True})
+    shift: Float[ArrayLike, "..."] = 0.0
+    """Added to the points behind `log_mass`, modulo 1 (a Cranley-Patterson rotation)."""
 
     def log_mass(self, queries: Queries, theta: Scalar) -> Float[Array, " query"]:
-        uniform = uniform_points(self.n, 1, self.smoothed_samples, (self.seed, 3))
-        stacked = mixtures(self.covariance, self.cuts, uniform, TRACED_PARTS)
-        return traced_log_mass(stacked, queries, theta)
+        uniform = uniform_points(self.n, 1, self.smoothed_samples, (self.seed, 3)) + self.shift
+        stacked = mixtures(self.covariance, self.cuts, uniform % 1, 1)
+        return Components(self.categories, *(own[0] for own in stacked)).log_mass(queries, theta)
+
+    def redrawn(self, key: Array) -> "Gaussian":
+        shift = jax.random.uniform(key, (self.n, 1))
+        return replace(self, smoothed_samples=self.smoothed_samples // 4, shift=shift)
 
     def gradient_size(self, most_draws: int) -> int:
         return self.smoothed_samples * (1 + self.n // 32) * len(tilts_for(self.n, most_draws))
