@@ -81,6 +81,7 @@ def _(edges: np.ndarray, primals: tuple[Any], tangents: tuple[Any]) -> tuple[Any
     return primals[0], tangents[0] * jnp.where(jnp.isin(primals[0], edges), jnp.nan, 1.0)
 
 
+@functools.cache
 def bounds_of(function: Callable[..., Any]) -> dict[str, Bounds]:
     """The `Bounds` in the annotations of a constructor's parameters, optional ones included."""
     return {

@@ -128,15 +128,18 @@ def _items(table: Table, column: object) -> pa.Array:
     cells = table.cells[column]
     if cells.dtype == object:
         cells = cells.map(lambda c: "; ".join(map(str, c)) if pd.api.types.is_list_like(c) else c)
-    cells = as_text(cells).fillna("")
-    if (printed := cells.str.endswith((")", "]"))).any():
-        cells = cells.mask(printed, cells[printed].map(functools.cache(_printed_items)))
-    text = pa.array(cells, pa.large_string())
-    return text.combine_chunks() if isinstance(text, pa.ChunkedArray) else text
+    text = pa.array(as_text(cells), pa.large_string())
+    text = text.combine_chunks() if isinstance(text, pa.ChunkedArray) else text
+    text = text.fill_null("") if text.null_count else text
+    if any(pc.ends_with(text, bracket).true_count for bracket in ")]"):
+        return pa.array(map(functools.cache(_printed_items), text.to_pylist()), text.type)
+    return text
 
 
 def _printed_items(cell: str) -> str:
     """`('cow', 'pig')` or `c("cow", "pig")` as `cow; pig`. Other text stays as it is."""
+    if not cell.endswith((")", "]")):
+        return cell
     try:
         items = ast.literal_eval(cell.strip().removeprefix("c"))
     except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
