@@ -19,20 +19,20 @@ from benchmarks.induction import problems, table_peers
 from benchmarks.induction.commands import seconds
 
 
-def pairwise(n, negatives=0, **where):
+def pairwise(n, negatives=0, **options):
     """A call that builds the prior and evaluates 10,000 arguments."""
     similarity, text = problems.similarity(n), problems.arguments(n, 10_000, 3, negatives)
-    return lambda: bi.evaluate(bi.priors.pairwise(similarity, 4.0), text, **where).strength
+    return lambda: bi.evaluate(bi.priors.pairwise(similarity, 4.0), text, **options).strength
 
 
-def worker(n, negatives, repeats, core=None, cluster=None):
+def worker(n, negatives, repeats, core=None, cluster=None, sampling="weak"):
     """In a process of its own: the first call's time, the warm median, and the peak memory."""
     jax.config.update("jax_platforms", "cpu")
     if core is not None:
         os.sched_setaffinity(0, [core])
     if cluster:
         bi.join_cluster(*cluster)
-    call, taken = pairwise(n, negatives), []
+    call, taken = pairwise(n, negatives, sampling=sampling), []
     for _ in range(1 + repeats):
         start = time.perf_counter()
         total = call().sum()
@@ -53,24 +53,23 @@ def workers(*requests):
 
 
 def large():
-    rows, per_hypothesis = [], {}
-    # At 34 categories the one call is timed with its compilation.
-    for n, negatives, repeats, against, target in [
-        (24, 0, 9, (24, 0), None),
-        (30, 0, 3, (24, 0), 100 / 64),
-        (34, 0, 0, (24, 0), 1.5),
-        (24, 2, 9, (24, 0), 4),
-        (34, 2, 0, (34, 0), 4),
+    square = np.random.default_rng(0).random((4096, 4096))
+    multiply_add = measure(lambda: square @ square).warm / 2**36
+    rows = []
+    # At 40 categories the one call is timed with its compilation.
+    for n, negatives, sampling, repeats in [
+        (24, 0, "weak", 9),
+        (30, 0, "weak", 5),
+        (32, 2, "weak", 3),
+        (32, 0, "strong", 3),
+        (36, 0, "weak", 3),
+        (40, 0, "weak", 0),
     ]:
-        ((cold, warm, peak, _),) = workers([n, negatives, repeats])
-        per_hypothesis[n, negatives] = warm / 2**n
-        ratio = per_hypothesis[n, negatives] / per_hypothesis[against]
+        ((cold, warm, peak, _),) = workers([n, negatives, repeats, None, None, sampling])
         cells = [duration(cold), duration(warm) if repeats else "", f"{peak:.0f} MiB"]
-        compared = f"{times(ratio)} that at {against[0]}, none negative" if target else ""
-        cells += [f"{1e9 * warm / 2**n:.2f} ns", compared, verdict(ratio, target, at_most=True)]
-        rows.append([n, negatives, *cells])
-    header = ["categories", "negative premises", "cold", "warm", "peak memory", "per hypothesis"]
-    return markdown([*header, "which is", "target"], rows)
+        rows.append([n, negatives, sampling, *cells, times(warm / 2**n / multiply_add)])
+    header = ["categories", "negative premises", "sampling", "cold", "warm", "peak memory"]
+    return markdown([*header, "as long as the matrix product"], rows)
 
 
 def processes():

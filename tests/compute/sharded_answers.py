@@ -21,8 +21,11 @@ def answers():
         "features": bi.priors.features(pd.DataFrame(rng.random((21, 8)), names)),
     }
     found = {name: bi.evaluate(prior, arguments).log_strength for name, prior in priors.items()}
+    larger = [f"c{i}" for i in range(27)]  # enough to be summed by matrix products
+    dense = bi.priors.pairwise(pd.DataFrame(np.corrcoef(rng.normal(size=(27, 5))), larger, larger))
     return found | {
-        "curves": bi.fit_curves(x, x**2 + rng.normal(size=x.shape), criterion="bic").posterior
+        "products": bi.evaluate(dense, bi.generate_arguments(larger, 2, 300)).log_strength,
+        "curves": bi.fit_curves(x, x**2 + rng.normal(size=x.shape), criterion="bic").posterior,
     }
 
 

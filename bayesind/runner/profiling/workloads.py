@@ -62,9 +62,9 @@ def cost(workload: str, sizes: Sizes) -> Cost:
     match workload:
         case "table" | "pairwise":
             hypotheses = 2.0 ** min(n, 200)
-            # For each hypothesis: an exp (20), a product with 16 columns (32) and the sums along
-            # the trie (20). A pairwise prior must also generate the weight (22).
-            operations = hypotheses * (20 + 32 + 20 + (22 if workload == "pairwise" else 0))
+            # For each hypothesis, a stored table needs an exp (20), a product with 16 columns (32)
+            # and the sums along the trie (20). A pairwise prior can do with one multiply-add.
+            operations = hypotheses * (2 if workload == "pairwise" else 20 + 32 + 20)
             stored = 3 * 8 * hypotheses if workload == "table" else 0
             return Cost(hypotheses, "hypotheses", operations, stored + text, stored + 20 * text)
         case "features":

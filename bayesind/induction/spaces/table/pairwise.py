@@ -4,11 +4,17 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
-from bayesind.induction.spaces.space import pytree
+from bayesind.induction.queries import Queries
+from bayesind.induction.spaces.space import Route, pytree
 from bayesind.induction.spaces.table.space import TableSpace
 from bayesind.induction.spaces.table.stored import StoredTable, tabulate
-from bayesind.induction.spaces.table.sums import Blocks
+from bayesind.induction.spaces.table.summing_out import plan_passes
+from bayesind.induction.spaces.table.sums import Blocks, sum_passes
+from bayesind.numerics.accuracy import Estimate
 from bayesind.numerics.arrays import AnyArray
+
+# In a smaller table, planning the matrix products takes longer than they save.
+FEWEST_FOR_PRODUCTS = 25
 
 
 @pytree
@@ -43,6 +49,16 @@ class Pairwise(TableSpace):
             return (rows @ columns.T).ravel()
 
         return block
+
+    def routes(self, queries: Queries) -> list[Route]:
+        return [self._by_products] * (self.n >= FEWEST_FOR_PRODUCTS) + super().routes(queries)
+
+    def _by_products(self, queries: Queries, theta: float) -> Estimate:
+        """Sum by matrix products, unless the queries name too many categories for that to pay."""
+        field, bonds = map(np.asarray, (self.kernel_input.field, self.kernel_input.bonds))
+        if passes := plan_passes(field, bonds + bonds.T, queries):
+            return sum_passes(passes, self.n, theta)
+        return Estimate(np.zeros(len(queries)), False)
 
     def to_table(self) -> StoredTable:
         return tabulate(self)

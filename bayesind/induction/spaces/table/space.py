@@ -15,8 +15,9 @@ from bayesind.induction.queries import Queries
 from bayesind.induction.spaces.listing import Block
 from bayesind.induction.spaces.space import Route, Space
 from bayesind.induction.spaces.table import sums
-from bayesind.induction.spaces.table.sums import Blocks
+from bayesind.induction.spaces.table.sums import Blocks, Scaled, ScaledBlocks
 from bayesind.numerics.arrays import Scalar
+from bayesind.numerics.logs import finite_peak
 from bayesind.progress import progress
 
 MOST_CATEGORIES = 40
@@ -38,6 +39,17 @@ class TableSpace(Space):
     def scale(self, block: Float[Array, " mask"]) -> Float[Array, ""]:
         """The log weight to subtract from a block, so that none of its weights exceeds 1."""
         return jnp.max(block)
+
+    def scaled_blocks(self, bits: int, draws: Array | None, theta: Scalar) -> ScaledBlocks:
+        """A function from a block's number to its weights given the draws, and their scale."""
+        blocks = sums.sampled_blocks(self, bits, draws, theta)
+
+        def scaled(index: Array) -> Scaled:
+            block = blocks(index)
+            scale = self.scale(block)
+            return jnp.exp(block - finite_peak(scale)), scale
+
+        return scaled
 
     @property
     def block_bits(self) -> int:

@@ -7,8 +7,9 @@ walks over the blocks, weighs them for strong sampling, and shares them among co
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Any
+import itertools
+from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -23,7 +24,7 @@ from bayesind.numerics import subcubes
 from bayesind.numerics.accuracy import Estimate, is_accurate
 from bayesind.numerics.arithmetic import LINEAR
 from bayesind.numerics.arrays import AnyArray, Scalar, namespace
-from bayesind.numerics.logs import finite_peak, log_add
+from bayesind.numerics.logs import log_add
 from bayesind.numerics.subcubes import Plan
 from bayesind.progress import progress
 
@@ -34,27 +35,45 @@ Blocks = Callable[[Array], Float[Array, " mask"]]
 Indices = Int[AnyArray, " block"]
 # Sums as multiples of exp(scale), and that scale.
 Scaled = tuple[Float[AnyArray, " query"], Scalar]
+# From a block's number to its weights, as such multiples.
+ScaledBlocks = Callable[[Array], Scaled]
 
 # The most blocks in one call of a kernel: few enough that a progress bar and Ctrl-C respond.
 SPAN_BLOCKS = 64
 
 
+class Pass(NamedTuple):
+    """One visit to every block of a table, for some queries that have one number of draws."""
+
+    table: Any
+    """As kernels take it. It has `n`, `block_bits` and `scaled_blocks`, as a `TableSpace` does."""
+    rows: Int[np.ndarray, " row"]
+    has: Int[AnyArray, " row"]
+    lacks: Int[AnyArray, " row"]
+    draws: int
+
+
 def sum_weights(table: TableSpace, queries: Queries, theta: float) -> Estimate:
     """Add up the weights themselves, scaled so that the largest is at most 1."""
-    log_sums, log_errors = np.empty((2, len(queries)))
-    for rows, spans in _passes(_scaled_sums, table, queries, theta):
+    return sum_passes(_by_draws(table, queries), table.n, theta)
+
+
+def sum_passes(passes: Sequence[Pass], n: int, theta: float) -> Estimate:
+    """`sum_weights` for the rows of all these passes, whose tables stand for 2^n hypotheses."""
+    log_sums, log_errors = np.empty((2, sum(len(one.rows) for one in passes)))
+    for rows, spans in _run(_scaled_sums, passes, theta):
         total, scale = functools.reduce(_add_scaled, spans)
         with np.errstate(divide="ignore"):
             log_sums[rows] = np.log(total[: len(rows)]) + scale
         # Any of the 2^n scaled weights may have underflowed.
-        log_errors[rows] = table.n * np.log(2) + LINEAR.log_underflow + scale
+        log_errors[rows] = n * np.log(2) + LINEAR.log_underflow + scale
     return Estimate(log_sums, is_accurate(log_sums, log_errors))
 
 
 def sum_logs(table: TableSpace, queries: Queries, theta: float) -> Estimate:
     """Add in logs. That is some 50 times slower, but right however small a sum is."""
     log_sums = np.empty(len(queries))
-    for rows, spans in _passes(_log_sums, table, queries, theta):
+    for rows, spans in _run(_log_sums, _by_draws(table, queries), theta):
         log_sums[rows] = functools.reduce(np.logaddexp, spans)[: len(rows)]
     return Estimate(log_sums)
 
@@ -78,37 +97,43 @@ def traceable_log_mass(
     return jnp.where((has & lacks)[:-1] == 0, mass, -jnp.inf)
 
 
-def _passes(
-    kernel: Callable[..., Any], table: TableSpace, queries: Queries, theta: float
-) -> Iterator[tuple[Int[np.ndarray, " row"], Iterator[Any]]]:
-    """Pass over the table once for each number of draws, since that number changes every weight.
-
-    Each pass gives the rows of its queries, and the kernel's results for spans of blocks.
-    """
-    counts, bits = np.flatnonzero(np.bincount(queries.draws)), table.block_bits
-    rows = [np.flatnonzero(queries.draws == count) for count in counts]
+def _by_draws(table: TableSpace, queries: Queries) -> list[Pass]:
+    """A pass for each number of draws, since that number changes every weight."""
     has, lacks = (masks[:, 0].astype(np.int64) for masks in (queries.has, queries.lacks))
-    plans = [subcubes.make_plan(has[some], lacks[some], bits) for some in rows]
-    # All the passes with draws use one compiled kernel, so their plans are padded alike.
-    weak = int(counts[0] == 0)
-    batches = [batch for batch in (plans[:weak], plans[weak:]) if batch]
-    plans = [plan for batch in batches for plan in subcubes.pad_plans(batch, bits)]
-    span = min(SPAN_BLOCKS, rows_within(table.block_count, lanes()))
+    counts = np.flatnonzero(np.bincount(queries.draws)).tolist()
+    rows = {count: np.flatnonzero(queries.draws == count) for count in counts}
+    return [
+        Pass(table.kernel_input, own, has[own], lacks[own], count) for count, own in rows.items()
+    ]
 
-    def indices(run: int) -> tuple[Indices]:
-        return (np.arange(run * span, (run + 1) * span, dtype=np.int32),)
 
-    def spans(*shared: Any) -> Iterator[Any]:
-        for result in spread(kernel, shared, indices, table.block_count // span):
-            bar.update(span << bits)
+def _run(
+    kernel: Callable[..., Any], passes: Sequence[Pass], theta: float
+) -> Iterator[tuple[Int[np.ndarray, " row"], Iterator[Any]]]:
+    """For each pass, its rows and the kernel's results for spans of blocks."""
+
+    def spans(table: Any, plan: Plan, draws: int) -> Iterator[Any]:
+        count = 2 ** (table.n - plan.bits)
+        span = min(SPAN_BLOCKS, rows_within(count, lanes()))
+
+        def indices(run: int) -> tuple[Indices]:
+            return (np.arange(run * span, (run + 1) * span, dtype=np.int32),)
+
+        for result in spread(kernel, (table, plan, draws or None, theta), indices, count // span):
+            bar.update(span << plan.bits)
             yield result
 
-    with progress("Hypotheses", len(counts) * 2**table.n) as bar:
-        for count, some, plan in zip(counts.tolist(), rows, plans, strict=True):
-            yield some, spans(table.kernel_input, plan, count or None, theta)
+    with progress("Hypotheses", sum(2**one.table.n for one in passes)) as bar:
+        # Passes that can use one compiled kernel have their plans padded alike.
+        for _, group in itertools.groupby(passes, lambda one: (one.table.n, one.draws > 0)):
+            alike = list(group)
+            bits = alike[0].table.block_bits
+            plans = [subcubes.make_plan(one.has, one.lacks, bits) for one in alike]
+            for one, plan in zip(alike, subcubes.pad_plans(plans, bits), strict=True):
+                yield one.rows, spans(one.table, plan, one.draws)
 
 
-def _sampled_blocks(table: TableSpace, bits: int, draws: Array | None, theta: Scalar) -> Blocks:
+def sampled_blocks(table: TableSpace, bits: int, draws: Array | None, theta: Scalar) -> Blocks:
     """The table's blocks, with each weight multiplied by the likelihood of the draws."""
     blocks = table.blocks(bits)
     if draws is None:
@@ -127,15 +152,13 @@ def _add_scaled(first: Scaled, second: Scaled) -> Scaled:
 
 
 def _scaled_sums(
-    table: TableSpace, plan: Plan, draws: Array | None, theta: Scalar, indices: Indices
+    table: Any, plan: Plan, draws: Array | None, theta: Scalar, indices: Indices
 ) -> Scaled:
     """Each query's weight in these blocks."""
-    blocks = _sampled_blocks(table, plan.bits, draws, theta)
+    blocks = table.scaled_blocks(plan.bits, draws, theta)
 
     def add_block(so_far: Scaled, index: Array) -> tuple[Scaled, None]:
-        block = blocks(index)
-        scale = table.scale(block)
-        weights = jnp.exp(block - finite_peak(scale))
+        weights, scale = blocks(index)
         return _add_scaled(so_far, (subcubes.sums(weights, plan, index), scale)), None
 
     nothing: Scaled = jnp.zeros(len(plan.row)), jnp.array(-jnp.inf)
@@ -147,7 +170,7 @@ def _log_sums(
     table: TableSpace, plan: Plan, draws: Array | None, theta: Scalar, indices: Indices
 ) -> Float[Array, " query"]:
     """The log of each query's weight in these blocks."""
-    blocks = _sampled_blocks(table, plan.bits, draws, theta)
+    blocks = sampled_blocks(table, plan.bits, draws, theta)
 
     @jax.checkpoint  # a gradient then keeps one block's partial sums at a time
     def add_block(so_far: Array, index: Array) -> tuple[Array, None]:
