@@ -77,8 +77,8 @@ def processes():
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         address = f"127.0.0.1:{probe.getsockname()[1]}"
-    apart = workers(*([30, 0, 3, core] for core in cores))
-    joined = workers(*([30, 0, 3, core, [address, 2, i]] for i, core in enumerate(cores)))
+    apart = workers(*([34, 0, 3, core] for core in cores))
+    joined = workers(*([34, 0, 3, core, [address, 2, i]] for i, core in enumerate(cores)))
     assert np.ptp([total for *_, total in apart + joined]) < 1e-9
     alone, shared = max(warm for _, warm, *_ in apart), max(warm for _, warm, *_ in joined)
     share = sum(1 / warm for _, warm, *_ in apart) ** -1 / shared
