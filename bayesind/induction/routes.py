@@ -17,6 +17,8 @@ from bayesind.induction.spaces.space import SMALLEST_MARGINAL, Space
 from bayesind.induction.strength import as_queries, term_counts
 from bayesind.numerics.accuracy import Estimate, first_accurate
 
+Rows = Int[np.ndarray, " row"]
+
 # 1 - P(no member) magnifies the error of P(no member) by 1 / strength, so it serves from here up.
 SMALLEST_COMPLEMENT = 0.25
 
@@ -31,10 +33,10 @@ def quick_log_strength(
     """
     counts = term_counts(arguments, general)[arguments.conclusion]
 
-    def as_a_whole(rows: Int[np.ndarray, " row"]) -> Estimate:
+    def as_a_whole(rows: Rows) -> Estimate:
         return _whole_groups(space, arguments[rows], theta)
 
-    def term_by_term(rows: Int[np.ndarray, " row"]) -> Estimate:
+    def term_by_term(rows: Rows) -> Estimate:
         values, words = np.empty(len(rows)), 2 * arguments.premises.has.shape[1]
         for batch in sizes.uneven_batches((counts[rows] + 1) * words, sizes.MEMORY):
             everything = len(rows[batch]) == len(arguments)
@@ -75,11 +77,11 @@ def _log_some(
     none = premises & Queries.of(np.zeros_like(members), members)
     given, without = np.split(space.quick_log_mass(premises + none, theta), 2)
 
-    def complement(rows: Int[np.ndarray, " row"]) -> Estimate:
+    def complement(rows: Rows) -> Estimate:
         strength = -np.expm1(without[rows] - given[rows])
         return Estimate(np.log(strength.clip(SMALLEST_COMPLEMENT)), strength >= SMALLEST_COMPLEMENT)
 
-    def direct(rows: Int[np.ndarray, " row"]) -> Estimate:
+    def direct(rows: Rows) -> Estimate:
         return Estimate(space.quick_log_some(premises[rows], members[rows], theta) - given[rows])
 
     possible = np.flatnonzero(given > -np.inf)

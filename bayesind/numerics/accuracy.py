@@ -46,5 +46,5 @@ def first_accurate(
         if not len(items):
             break
         results[items], accurate = route(items)
-        items = items[:0] if accurate is True else items[~np.broadcast_to(accurate, len(items))]
+        items = items[:0] if accurate is True else items[~np.asarray(accurate)]
     return results

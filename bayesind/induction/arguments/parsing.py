@@ -181,7 +181,7 @@ def _interpret(
     forms, has, lacks, draws = zip(*meanings, strict=True) if meanings else ((),) * 4
     n = len(vocabulary.categories)
     packed = sets.from_integers(has, n), sets.from_integers(lacks, n)
-    return index, np.array(forms, int), Queries.of(*packed, np.array(draws, np.int32))
+    return index, np.fromiter(forms, int), Queries.of(*packed, np.array(draws, np.int32))
 
 
 def _unions(items: sets.Sets, index: np.ndarray, offsets: np.ndarray) -> UInt64[np.ndarray, "..."]:

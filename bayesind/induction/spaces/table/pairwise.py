@@ -58,7 +58,7 @@ class Pairwise(TableSpace):
         field, bonds = map(np.asarray, (self.kernel_input.field, self.kernel_input.bonds))
         if passes := plan_passes(field, bonds + bonds.T, queries):
             return sum_passes(passes, self.n, theta)
-        return Estimate(np.zeros(len(queries)), False)
+        return Estimate(np.zeros(len(queries)), np.zeros(len(queries), bool))
 
     def to_table(self) -> StoredTable:
         return tabulate(self)

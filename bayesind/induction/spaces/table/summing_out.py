@@ -136,10 +136,12 @@ def _cheapest_cover(named: UInt64[np.ndarray, " query"], n: int) -> list[int]:
         cover: list[int] = []
         left, cost = named, 1 + ENTRY_COST / 2**size
         while len(left) and (len(cover) + 1) * cost < least:
-            often = sets.unpack(left[:4096, None], n).sum(axis=0)
+            often = sets.unpack(left[:1024, None], n).sum(axis=0)
             cover.append(sum(1 << at for at in np.argsort(often, stable=True)[:size].tolist()))
-            before, left = len(left), left[left & np.uint64(cover[-1]) != 0]
-            if len(left) == before:
+            avoiding = left & np.uint64(cover[-1]) == 0
+            answered, left = avoiding.sum(), left[~avoiding]
+            # Give up early if passes that each answer this many queries would cost too much.
+            if not answered or (len(cover) + len(left) / answered) * cost >= least:
                 break
         if not len(left):
             best, least = cover, len(cover) * cost
