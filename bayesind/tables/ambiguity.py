@@ -25,6 +25,8 @@ Column = Float[np.ndarray, " row"]
 MOST_EXTRA_ROWS = 3
 # A row is taken for the mean of the others only if data would match that less often than this.
 COINCIDENCE = 0.005
+# How far from the sum a total may have drifted, as a share of it.
+STALE = 0.25
 # In fewer observations than this, a real feature may well never repeat a value.
 FEWEST_IDENTIFIED = 12
 # The customary codes for a missing value, such as -9, 98 and 999.
@@ -125,10 +127,8 @@ def check_identifiers(table: Table, values: Cells, named: bool, layout: str) -> 
     if not named:  # then the first column is the likely place for names, and less will do
         first = values[:, 0]
         like_names = len(columns) > 2 and (first.min() > 0 or (first == ordered[:, 0]).all())
-        yes_or_no = [str(cell).strip().isalpha() for cell in table.cells.iloc[0, :2]] == [
-            True,
-            False,
-        ]
+        word, next_word = (str(cell).strip().isalpha() for cell in table.cells.iloc[0, :2])
+        yes_or_no = word and not next_word  # groups named yes and no read as 1 and 0
         suspect[0] |= yes_or_no or (distinct[0] and (like_names or (counts_up[0] and rows > 2)))
     if suspect.any():
         column = columns[suspect.argmax()]
@@ -343,6 +343,10 @@ def _summary(table: Table, values: Cells, row: int, others: np.ndarray, fewest: 
         slack = np.where(decimals.isna(), 0, rounding * np.sqrt(len(others)))
         if (np.abs(own - np.nansum(others, axis=0)) <= slack + 1e-12 * np.abs(own)).all():
             return "sum"
+        # A total that was not brought up to date is still near the sum, and far above any row.
+        near = np.abs(own - np.nansum(others, axis=0)) <= STALE * own
+        if len(own) > 1 and (near & (own > 2 * np.nanmax(others, axis=0))).all():
+            return "approximate sum"
         if (np.abs(own - np.nanmean(others, axis=0)) <= rounding).all():
             chance = np.minimum(0.8 * rounding / np.nanstd(others, axis=0), 1).prod()
             return "mean" if chance < COINCIDENCE else None
