@@ -23,7 +23,6 @@ def exporting_jit(function=None, **options):
         if key not in exported and not any(isinstance(leaf, jax.core.Tracer) for leaf in leaves):
             jax.export.export(jitted, platforms=["cuda"])(*args, **kwargs)
             exported.add(key)
-            print(f"lowered for CUDA: {key[0]}.{key[1]}")
         return jitted(*args, **kwargs)
 
     return call

@@ -31,6 +31,7 @@ def read_features(source: TableSource, name: str = "features", bounded: bool = T
     if named := body is not table:
         ambiguity.check_names(table, "features")
     values = body.numbers()
+    body.require(np.isfinite(values), "Use a finite number.")
     if named:
         ambiguity.check_header(table, values, 1 if bounded else np.inf)
     ambiguity.check_footer(body, values)

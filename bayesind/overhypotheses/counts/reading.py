@@ -148,11 +148,11 @@ def _check_distinct(groups: pd.Index, table: Table) -> None:
         try:
             check_distinct(list(groups), f"The groups of {table.source}")
         except InputError as error:
-            last = table.cells.columns[-1]
-            long = f', with count="{last}" (--count) if that says how often it was seen'
+            tally = [column for column in table.cells.columns[-1:] if table.holds_numbers(column)]
+            long = "".join(f', with count="{c}" (--count) if that is a frequency' for c in tally)
             raise InputError(
                 f"{error} If each row is an observation, use Counts.from_observations, "
-                f"`observations` in a config, or --observations{long * table.holds_numbers(last)}."
+                f"`observations` in a config, or --observations{long}."
             ) from None
 
 

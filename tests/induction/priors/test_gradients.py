@@ -128,6 +128,7 @@ def test_log_strength_of_a_baseline():
     with jax.enable_x64(True):
         encoded = bi.encode(arguments)
         np.testing.assert_allclose(bi.log_strength(build(0.3), encoded), np.log(both))
-        np.testing.assert_allclose(jax.jit(bi.log_strength)(build(0.3), encoded), np.log(both))
+        traced = jax.jit(lambda *given: bi.log_strength(*given))
+        np.testing.assert_allclose(traced(build(0.3), encoded), np.log(both))
         slopes = jax.jit(jax.jacrev(lambda a, e: bi.log_strength(build(a), e)))(0.3, encoded)
     np.testing.assert_allclose(slopes, (near - wide) / both)

@@ -54,7 +54,8 @@ def test_marginals_never_unpack_all_the_hypotheses_at_once():
             tuple(names(n)), np.zeros((count, 3), np.uint64), np.zeros(count)
         )
         query = np.zeros((1, 3), np.uint64)
-        compiled = hypotheses._marginals.lower(space, 0.0, query, query, np.zeros(1, int)).compile()
+        kernel = jax.jit(lambda *given: hypotheses._marginals(*given))
+        compiled = kernel.lower(space, 0.0, query, query, np.zeros(1, int)).compile()
     assert compiled.memory_analysis().temp_size_in_bytes < count * n
 
 
