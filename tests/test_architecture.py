@@ -92,7 +92,8 @@ def test_the_files_on_the_architecture_page_exist():
 
 
 def test_no_caller_switches_on_the_type_of_a_space():
-    types = set(spaces.__all__) - {"Space"} | {"Factorised", "Pairwise", "NoisyOr"}
+    unexported = {"Factorised", "Pairwise", "NoisyOr", "StoredTable", "Sampled", "Gaussian"}
+    types = set(spaces.__all__) - {"Space"} | unexported
     asking = [
         name
         for name, tree in modules()

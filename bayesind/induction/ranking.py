@@ -55,6 +55,5 @@ def _proposed(
     order = best(shares, wanted + 1)
     # The first to be left out may have been unlucky by three standard errors.
     left_out, one_draw = shares[order[wanted:]].sum(), weights @ weights
-    return different.has[order[:wanted]], left_out + 3 * np.sqrt(
-        left_out * one_draw
-    ) + SURE_HITS * one_draw
+    bound = left_out + 3 * np.sqrt(left_out * one_draw) + SURE_HITS * one_draw
+    return different.has[order[:wanted]], bound

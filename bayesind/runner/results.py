@@ -23,7 +23,7 @@ from bayesind.runner.store.cells import encode_table, read_cell, read_draws, sta
 from bayesind.runner.store.folder import FORMAT, MANIFEST, RunFolder
 from bayesind.runner.store.record import provenance, resolved_config
 from bayesind.tables import write_table
-from bayesind.tables.files import read_text, real_path
+from bayesind.tables.files import file_identity, read_text, real_path
 
 
 def is_current(plan: Plan, folder: RunFolder, figures: bool) -> bool:
@@ -40,13 +40,14 @@ def is_current(plan: Plan, folder: RunFolder, figures: bool) -> bool:
 def check_inputs_survive(plan: Plan, folder: RunFolder) -> None:
     """Refuse a run whose results would replace a file that it reads, its own config included."""
     copies = {file.copy: file.sha256 for file in plan.inputs.values()}
+    stored = folder.names_by_identity()
     lost = [
         path
         for path, file in plan.inputs.items()
-        for name in folder.names_of(path)
+        for name in stored.get(file_identity(path), [])
         if not name.startswith("inputs/") or copies.get(name, file.sha256) != file.sha256
     ]
-    if plan.config.path and (names := folder.names_of(plan.config.path)):
+    if plan.config.path and (names := stored.get(file_identity(plan.config.path))):
         unchanged = tomllib.loads(resolved_config(plan)) == tomllib.loads(
             read_text(plan.config.path)
         )

@@ -15,14 +15,12 @@ from jaxtyping import Bool, Float
 
 from bayesind.errors import listing
 from bayesind.tables.declaration import declare
-from bayesind.tables.numbers import GAPS, is_number, look_numeric
+from bayesind.tables.numbers import GAPS, MOST_EXTRA_ROWS, is_number, look_numeric
 from bayesind.tables.table import Table
 
 Cells = Float[np.ndarray, "row column"]
 Column = Float[np.ndarray, " row"]
 
-# A header or a footer is taken to have at most this many extra rows.
-MOST_EXTRA_ROWS = 3
 # A row is taken for the mean of the others only if data would match that less often than this.
 COINCIDENCE = 0.005
 # How far from the sum a total may have drifted, as a share of it.

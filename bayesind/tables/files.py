@@ -46,12 +46,19 @@ def real_path(path: FilePath) -> Path:
     return Path(os.path.realpath(Path(path).expanduser()))
 
 
+def file_identity(path: FilePath) -> tuple[int, int] | None:
+    """A file's device and inode, which every path to it shares. None if there is no such file."""
+    try:
+        status = real_path(path).stat()
+    except OSError:
+        return None
+    return status.st_dev, status.st_ino
+
+
 def same_file(one: FilePath, other: FilePath) -> bool:
     """Whether two paths lead to one existing file, however they are spelled."""
-    try:
-        return real_path(one).samefile(real_path(other))
-    except OSError:
-        return False
+    identity = file_identity(one)
+    return identity is not None and identity == file_identity(other)
 
 
 @contextmanager

@@ -17,6 +17,8 @@ MISSING_WORDS = ("", "none", *map(str.lower, GAPS))
 NUMBER = r"[-+]?(?:(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:e[-+]?[0-9]+)?|inf|infinity)"
 OTHER_MARK = {".": ",", ",": "."}
 SPACES = " \xa0\u202f"
+# A header or a footer is taken to have at most this many extra rows.
+MOST_EXTRA_ROWS = 3
 
 # Raises an error about the first of the marked cells, if there is one.
 Refuse = Callable[[pd.Series, str], None]
@@ -111,8 +113,10 @@ def _refuse_words(words: pd.Series, columns: int, refuse: Refuse) -> None:
     by_column = words.to_numpy(bool).reshape(columns, -1)
     whole_rows, any_words = by_column.all(axis=0), by_column.any(axis=0)
     remedy = "Correct the cell, or if it stands for a gap, declare it in `missing`."
-    if 0 < (extra := int(whole_rows.argmin())) <= 3:
+    if 0 < (extra := int(whole_rows.argmin())) <= MOST_EXTRA_ROWS:
         remedy = f"Correct it, or if it belongs to the header, {declare(header_rows=1 + extra)}."
-    elif 0 < (extra := int(any_words[::-1].argmin())) <= 3 and any_words.sum() == extra:
+    elif (
+        0 < (extra := int(any_words[::-1].argmin())) <= MOST_EXTRA_ROWS and any_words.sum() == extra
+    ):
         remedy = f"Correct it, or if the data end above it, {declare(footer_rows=extra)}."
     refuse(words, f"is not a number. {remedy}")

@@ -184,7 +184,9 @@ def _interpret(
     return index, np.fromiter(forms, int), Queries.of(*packed, np.array(draws, np.int32))
 
 
-def _unions(items: sets.Sets, index: np.ndarray, offsets: np.ndarray) -> UInt64[np.ndarray, "..."]:
+def _unions(
+    items: sets.Sets, index: np.ndarray, offsets: np.ndarray
+) -> UInt64[np.ndarray, "row word"]:
     """For each row, the union of the items `index[offsets[row] : offsets[row + 1]]`."""
     if items.shape[1] == 1:
         return np.bitwise_or.reduceat(items[:, 0][index], offsets[:-1])[:, None]

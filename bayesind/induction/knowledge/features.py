@@ -39,7 +39,8 @@ def read_features(source: TableSource, name: str = "features", bounded: bool = T
         ambiguity.check_identifiers(body, values, named or table.row_ids is not None, "features")
     if not bounded:
         ambiguity.check_codes(body, values)
-    _check_values(body, values, bounded)
+    if bounded:
+        _check_bounds(body, values)
     return Features(sets.check_categories(rows, table.source), list(map(str, body.cells)), values)
 
 
@@ -67,7 +68,10 @@ def _from_long(table: Table, bounded: bool) -> Features:
     ambiguity.check_repeated_header(table, table.cells.iloc[:, :2], every=False)
     (row, categories), (column, names) = (_numbered(table.names(name)) for name in columns[:2])
     given = table.numbers(columns[2:]) if len(columns) == 3 else np.ones((len(row), 1))
-    _check_values(table.only(columns[-1]), given, bounded)
+    body = table.only(columns[-1])
+    if bounded:
+        _check_bounds(body, given)
+    body.require(np.isfinite(given), "Use a finite number.")
     if len(categories) * len(names) > MOST_CELLS:
         raise InputError(f"{table.source} has over {MOST_CELLS:,} cells when wide. Drop features.")
     values = np.zeros((len(categories), len(names)))
@@ -83,7 +87,5 @@ def _numbered(names: list[str]) -> tuple[np.ndarray, list[str]]:
     return codes, [names[first] for first in np.unique(codes, return_index=True)[1]]
 
 
-def _check_values(table: Table, values: Float[np.ndarray, "row column"], bounded: bool) -> None:
-    if bounded:
-        table.require((values >= 0) & (values <= 1), "Scale the features to lie from 0 to 1.")
-    table.require(np.isfinite(values), "Use a finite number.")
+def _check_bounds(table: Table, values: Float[np.ndarray, "row column"]) -> None:
+    table.require((values >= 0) & (values <= 1), "Scale the features to lie from 0 to 1.")

@@ -30,6 +30,11 @@ class Phylogeny(NamedTuple):
     depths: Float[np.ndarray, " node"]
     """Each node's distance from the root."""
 
+    @property
+    def default_rate(self) -> float:
+        """1 over the mean depth of the leaves."""
+        return 1 / (self.depths[self.topology.leaf].mean() or 1.0)
+
 
 def read_newick(source: FilePath) -> Phylogeny:
     """The tree in this text, or in the file that it names."""

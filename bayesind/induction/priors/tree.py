@@ -23,15 +23,9 @@ def tree(newick: FilePath, rate: Rate | None = None, base_rate: Probability = 0.
             the mean depth of the leaves, so that the unit of length does not matter.
         base_rate: the probability that a fresh draw has the property.
     """
-    categories, topology, lengths, _ = read_newick(newick)
-    rate = default_rate(newick) if rate is None else rate
-    return Tree(categories, topology, rate * lengths, base_rate)
-
-
-def default_rate(newick: FilePath) -> float:
-    """1 over the mean depth of the leaves."""
-    _, topology, _, depths = read_newick(newick)
-    return 1 / (depths[topology.leaf].mean() or 1.0)
+    phylogeny = read_newick(newick)
+    rate = phylogeny.default_rate if rate is None else rate
+    return Tree(phylogeny.categories, phylogeny.topology, rate * phylogeny.lengths, base_rate)
 
 
 @constructor

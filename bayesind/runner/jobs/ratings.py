@@ -7,8 +7,8 @@ import numpy as np
 
 from bayesind import datasets
 from bayesind.errors import InputError, suggestion
+from bayesind.induction.knowledge.newick import read_newick
 from bayesind.induction.parameters import bounds_of
-from bayesind.induction.priors.tree import default_rate
 from bayesind.ratings import RatingModel, compare
 from bayesind.ratings.comparison import check_settings
 from bayesind.runner.config.nested import Place, dotted, find, leaves
@@ -80,7 +80,7 @@ class RatingModelSettings(Settings):
             raise InputError(f"fit: {name!r} is not one of the prior's numbers. {hint}")
         start, parts = table[key], table.get("priors")
         if start is None and key not in VECTORS:
-            return default_rate(table["newick"]) if key == "rate" else 1.0
+            return read_newick(table["newick"]).default_rate if key == "rate" else 1.0
         if isinstance(start, dict) and isinstance(parts, dict) and set(start) == set(parts):
             return [start[part] for part in parts]
         if isinstance(start, dict) or (start is None and parts is None):

@@ -17,7 +17,7 @@ from typing import Any
 
 from bayesind.errors import InputError, listing
 from bayesind.runner.config.inputs import digest
-from bayesind.tables.files import replacing, same_file
+from bayesind.tables.files import file_identity, replacing
 
 FORMAT = 1
 MANIFEST = "manifest.json"
@@ -55,9 +55,13 @@ class RunFolder:
         """Refuse to start if results would replace the user's edits."""
         self._check_ours(self._read("ledger.json"))
 
-    def names_of(self, path: Path) -> list[str]:
-        """The names under which a file is among this folder's results, or its copies of inputs."""
-        return [name for name in self._read("ledger.json") if same_file(path, self.path / name)]
+    def names_by_identity(self) -> dict[tuple[int, int] | None, list[str]]:
+        """The names of this folder's results and copies of inputs, by their `file_identity`."""
+        names: dict[tuple[int, int] | None, list[str]] = {}
+        for name in self._read("ledger.json"):
+            if identity := file_identity(self.path / name):
+                names.setdefault(identity, []).append(name)
+        return names
 
     def attempt(self) -> dict[str, Any]:
         """The identity, model and config of the latest run started here, finished or not."""

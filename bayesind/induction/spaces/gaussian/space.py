@@ -17,9 +17,7 @@ from bayesind.induction.queries import Queries
 from bayesind.induction.spaces.components import Components
 from bayesind.induction.spaces.gaussian.conditioning import Field, Points, draw
 from bayesind.induction.spaces.gaussian.points import uniform_points
-from bayesind.induction.spaces.gaussian.smoothing import (
-    mixtures,
-)
+from bayesind.induction.spaces.gaussian.smoothing import mixtures
 from bayesind.induction.spaces.sampled import (
     REPLICATES,
     Draws,
