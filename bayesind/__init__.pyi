@@ -2,6 +2,7 @@ from . import datasets as datasets
 from . import examples as examples
 from . import overhypotheses as overhypotheses
 from . import plots as plots
+from .compute.cache import cache_compilations as cache_compilations
 from .compute.cluster import join_cluster as join_cluster
 from .curves import fit_curve as fit_curve
 from .curves import fit_curves as fit_curves

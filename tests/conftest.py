@@ -16,6 +16,7 @@ from bayesind.runner.jobs import JOBS
 from tests.runner import toy
 
 os.environ["MPLBACKEND"] = "agg"
+os.environ["BAYESIND_CACHE"] = "off"
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 

@@ -93,6 +93,7 @@ def test_the_files_on_the_architecture_page_exist():
 
 def test_no_caller_switches_on_the_type_of_a_space():
     unexported = {"Factorised", "Pairwise", "NoisyOr", "StoredTable", "Sampled", "Gaussian"}
+    unexported |= {"Network", "Elimination"}
     types = set(spaces.__all__) - {"Space"} | unexported
     asking = [
         name

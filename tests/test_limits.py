@@ -27,14 +27,18 @@ def huge_file(folder, name):
 def refusals(folder):
     tree, x = bi.priors.tree("(a,b);"), np.arange(200.0)
     pairs = np.ones((6000, 2), int)
+    links = np.random.default_rng(0).integers(1, 60, (2000, 4))
+    web = [(f"c{i - back}", f"c{i}") for i in range(2000) for back in links[i] if back <= i]
     sweep = {"sampling": np.linspace(0, 1, 1000), "prior.rate": range(1, 1001)}
     config = {"model": "induction", "arguments": ["a -> b"], "sweep": sweep}
     config["prior"] = {"kind": "tree", "newick": "(a,b);"}
     return {
         "stored table": lambda: bi.priors.table(names(31), np.broadcast_to(0.0, 2**31)),
         "generated table": lambda: bi.priors.pairwise(
-            pd.DataFrame(np.eye(44), names(44), names(44))
+            pd.DataFrame(np.ones((51, 51)), names(51), names(51))
         ),
+        "ancestors": lambda: bi.evaluate(bi.priors.causal(web), "c1998 -> c1999"),
+        "network": lambda: bi.evaluate(bi.priors.causal(web), "c0 -> c1", "strong"),
         "features": lambda: bi.priors.features(pd.DataFrame({"f": 1}, names(20_001))),
         "tree": lambda: bi.priors.tree(f"({','.join(names(20_001))});"),
         "tabulating": lambda: bi.priors.tree(f"({','.join(names(27))});").to_table(),
@@ -59,7 +63,7 @@ def test_every_limit_is_refused_under_a_cap_of_4_gib():
         command, cwd=Path(__file__).parent.parent, capture_output=True, text=True, timeout=200
     )
     assert done.returncode == 0, done.stderr
-    assert done.stdout.count("refused") == 16
+    assert done.stdout.count("refused") == 18
 
 
 if __name__ == "__main__":

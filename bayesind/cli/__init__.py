@@ -3,6 +3,8 @@
 Commands import the library inside their bodies, so that `--help` loads neither JAX nor pydantic.
 """
 
+import atexit
+import gc
 import sys
 
 import typer
@@ -28,6 +30,10 @@ for command in (example, run, evaluate, overhypothesis, curve, profile, overlay)
 
 def main() -> None:
     """Run the command line. Bad input exits with status 2, and a broken cluster with status 1."""
+    # Imports make some 300,000 lasting objects. Searching them for garbage, while they are made and
+    # again at exit, would take a fifth of a small command's time.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     try:
         app(prog_name="bayesind")
     except (InputError, ClusterError) as error:

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO, NoReturn
 
+from bayesind.compute.cache import cache_for_a_command
 from bayesind.compute.devices import in_cluster
 from bayesind.errors import InputError
 from bayesind.tables.files import real_path, same_file
@@ -35,6 +36,7 @@ def run_and_show(model: str, settings: Mapping[str, Any], out: Path | None) -> N
         return run_into_folder(config, out)
     if config.study.sweep or config.study.cases:
         raise InputError("A sweep needs a run folder. Name one with --out DIR.")
+    cache_for_a_command()
     job = build_job(model, config.settings)
     if out is not None:
         _check_table_file(out, job)
@@ -61,6 +63,8 @@ def run_into_folder(
 
     if out is not None and _names_a_file(out):
         raise InputError(f"--out {out} looks like a file, and a run needs a folder. Name a folder.")
+    if not in_cluster():  # its processes must compile in step
+        cache_for_a_command()
     try:
         done = execute(plan_cells(config), out, shard, figures)
     except KeyboardInterrupt as interrupt:

@@ -12,6 +12,14 @@ import jax
 
 # Use 512-bit vectors where the processor has them. XLA stops at 256 bits otherwise.
 WIDE_VECTORS: dict[str, Any] = {"xla_cpu_prefer_vector_width": 512}
+# Leave only matrix products to the YNNPACK library. A sum that it takes cannot be fused with the
+# loop that makes its terms.
+FUSED_SUMS: dict[str, Any] = {
+    "xla_cpu_experimental_ynn_fusion_type": "LIBRARY_FUSION_TYPE_INDIVIDUAL_DOT"
+}
+# Run each operation on one core, since each core is given a call of its own. XLA would otherwise
+# share out even a small gather, if the array that it reads is large.
+ONE_CORE: dict[str, Any] = {"xla_disable_hlo_passes": "cpu-parallel-task-assigner"}
 # Look harder for loop variables that can be updated in place, and so need no copy at each step.
 FEWER_COPIES: dict[str, Any] = {"xla_cpu_copy_insertion_use_region_analysis": True}
 # XLA puts these marks on a loop that it finds small enough to compile as a single kernel.
@@ -22,7 +30,7 @@ NO_LIBRARY_CALLS: dict[str, Any] = {"xla_cpu_experimental_ynn_fusion_type": ""}
 
 def jit_kernel(function: Callable[..., Any], **options: Any) -> Callable[..., Any]:
     """`jax.jit` for a kernel that spends its time on arithmetic over long arrays."""
-    return jax.jit(function, compiler_options=WIDE_VECTORS, **options)
+    return jax.jit(function, compiler_options=WIDE_VECTORS | ONE_CORE | FUSED_SUMS, **options)
 
 
 def jit_loop(function: Callable[..., Any], **options: Any) -> Callable[..., Any]:

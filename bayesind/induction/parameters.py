@@ -13,7 +13,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pandas as pd
-from jaxtyping import ArrayLike, Float
+from jaxtyping import Float
 
 from bayesind.compute.precision import in_float64
 from bayesind.errors import InputError, check_number, suggestion
@@ -149,21 +149,10 @@ def weights_of(name: str, values: Any, names: Sequence[str]) -> Weights:
     """Weights that are not negative and not all zero."""
     weights = numbers(name, values, names, low=0)
     if is_traced(name, weights):
-        return Weights(log(weights), jnp.where(weights == 0, weights, 0.0) / weights.sum())
+        return Weights(safe_log(weights), jnp.where(weights == 0, weights, 0.0) / weights.sum())
     if not weights.any():
         raise InputError(f"{name} is zero everywhere. Make at least one weight positive.")
-    return Weights(log(weights))
-
-
-def log(values: Float[ArrayLike, "*shape"]) -> Float[Any, "*shape"]:
-    """The log, which is -inf at 0, of concrete or traced values.
-
-    Concrete values go to NumPy, which needs no compilation and does not flush denormals to zero.
-    """
-    if isinstance(values, jax.Array):
-        return safe_log(values)
-    with np.errstate(divide="ignore"):
-        return np.log(values)
+    return Weights(safe_log(weights))
 
 
 def _in_order(name: str, values: Mapping[Any, Any], names: Sequence[str]) -> list[Any]:

@@ -1,17 +1,20 @@
 """The one question that a space answers: how much weight agrees with these constraints?"""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import jax
 import numpy as np
 import pyarrow as pa
 from jaxtyping import Bool, Int
 
-from bayesind.compute.sizes import padded
+from bayesind.compute import sizes
 from bayesind.induction import sets
 from bayesind.induction.sets import Sets
 from bayesind.numerics.arrays import AnyArray
 from bayesind.tables import fold
+
+MOST_NAMED = 32
 
 
 @jax.tree_util.register_dataclass
@@ -25,6 +28,9 @@ class Queries:
     """How many premises were sampled from the hypothesis; 0 under weak sampling."""
     most_draws: int = field(metadata={"static": True})
     """A bound on `draws`. It is known under `jit`, where the draws themselves are not."""
+    named: Int[AnyArray, "query slot"] | None = None
+    """The categories that each query names, padded with -1. Under `jit`, its shape tells a space
+    that they are few."""
 
     @classmethod
     def of(cls, has: Sets, lacks: Sets, draws: Int[AnyArray, " query"] | None = None) -> "Queries":
@@ -53,7 +59,9 @@ class Queries:
 
     def with_empty(self, count: int) -> "Queries":
         """These queries, followed by `count` more that every hypothesis agrees with."""
-        has, lacks, draws = (padded(a, len(a) + count) for a in (self.has, self.lacks, self.draws))
+        has, lacks, draws = (
+            sizes.padded(a, len(a) + count) for a in (self.has, self.lacks, self.draws)
+        )
         return Queries(has, lacks, draws, self.most_draws)
 
     def with_each_category(self, n: int) -> "Queries":
@@ -63,10 +71,20 @@ class Queries:
         return Queries(has, self.lacks.repeat(n + 1, 0), self.draws.repeat(n + 1), self.most_draws)
 
     @classmethod
-    def first_members(cls, members: Sets, n: int) -> "Queries":
-        """For each member of one set: it has the property, and no earlier member does."""
+    def each_member(cls, members: Sets, n: int, overlapping: Any) -> "Queries":
+        """For each member of one set: it has the property.
+
+        Unless the queries may be `overlapping`, each also says that no earlier member has it.
+        """
         each = sets.singletons(np.flatnonzero(sets.unpack(members, n)), n)
-        return cls.of(each, np.bitwise_or.accumulate(each) ^ each)
+        earlier = np.zeros_like(each) if overlapping else np.bitwise_or.accumulate(each) ^ each
+        return cls.of(each, earlier)
+
+    def listed(self) -> "Queries":
+        """These queries with `named` filled in, if none names more than `MOST_NAMED` categories."""
+        named = self.has | self.lacks
+        width = sizes.padded_size(int(sets.sizes(named).max(initial=0)), 4)
+        return replace(self, named=sets.members(named, width)) if width <= MOST_NAMED else self
 
     def over(self, old: tuple[str, ...], new: tuple[str, ...]) -> "Queries":
         """These queries about the categories `old`, with their bits rearranged for `new`."""

@@ -12,8 +12,8 @@ from bayesind.induction import sets
 from bayesind.induction.arguments.parsing import Arguments
 from bayesind.induction.arguments.vocabulary import Form
 from bayesind.induction.queries import Queries
-from bayesind.induction.sets import Sets
-from bayesind.induction.spaces.space import SMALLEST_MARGINAL, Space
+from bayesind.induction.spaces.space import Space
+from bayesind.induction.spaces.tally import Tally
 from bayesind.induction.strength import as_queries, term_counts
 from bayesind.numerics.accuracy import Estimate, first_accurate
 
@@ -29,12 +29,9 @@ def quick_log_strength(
     """`log_strength` of concrete arguments, in bounded memory, by the fastest accurate routes.
 
     A conclusion is usually summed term by term. But `share` and `some` have a term for each member
-    of the group, so on a space that pays for every query, a large group is first tried as a whole.
+    of the group, so on a space that pays for every query, a large group is summed as a whole.
     """
     counts = term_counts(arguments, general)[arguments.conclusion]
-
-    def as_a_whole(rows: Rows) -> Estimate:
-        return _whole_groups(space, arguments[rows], theta)
 
     def term_by_term(rows: Rows) -> Estimate:
         values, words = np.empty(len(rows)), 2 * arguments.premises.has.shape[1]
@@ -50,39 +47,31 @@ def quick_log_strength(
     large &= space.pays_per_query
     whole = large.nonzero()[0]
     for batch in sizes.batches(len(whole), 2 * space.n, sizes.MEMORY):
-        first_accurate([as_a_whole, term_by_term], whole[batch], result)
+        if len(rows := whole[batch]):
+            result[rows] = _whole_groups(space, arguments[rows], theta)
     return np.minimum(first_accurate([term_by_term], (~large).nonzero()[0], result), 0.0)
 
 
-def _whole_groups(space: Space, arguments: Arguments, theta: float) -> Estimate:
-    """A share as the mean of the members' marginals, and `some` in one sum."""
+def _whole_groups(
+    space: Space, arguments: Arguments, theta: float
+) -> Float[np.ndarray, " argument"]:
+    """`share` and `some`, each in one sum. `some` is first tried as 1 - P(no member has it)."""
     premises = arguments.premises.as_sampled(theta)
     members = arguments.conclusions.has[arguments.conclusion]
-    some = arguments.forms[arguments.conclusion] == Form.SOME
-    log_strength, accurate = np.empty(len(arguments)), np.ones(len(arguments), bool)
-    if (rows := np.flatnonzero(~some)).size:
-        marginals = space.quick_marginals(premises[rows], theta)
-        share = np.mean(marginals, axis=1, where=sets.unpack(members[rows], space.n))
-        log_strength[rows] = np.log(np.maximum(share, SMALLEST_MARGINAL))
-        accurate[rows] = ~(share < SMALLEST_MARGINAL)
-    if (rows := np.flatnonzero(some)).size:
-        log_strength[rows] = _log_some(space, premises[rows], members[rows], theta)
-    return Estimate(log_strength, accurate)
-
-
-def _log_some(
-    space: Space, premises: Queries, members: Sets, theta: float
-) -> Float[np.ndarray, " argument"]:
-    """log P(some member has it | premises): as 1 - P(none has it), or else with no subtraction."""
-    none = premises & Queries.of(np.zeros_like(members), members)
-    given, without = np.split(space.quick_log_mass(premises + none, theta), 2)
+    is_some = arguments.forms[arguments.conclusion] == Form.SOME
+    (some,) = is_some.nonzero()
+    none = premises[some] & Queries.of(np.zeros_like(members[some]), members[some])
+    given, without = np.split(space.quick_log_mass(premises + none, theta), [len(premises)])
 
     def complement(rows: Rows) -> Estimate:
-        strength = -np.expm1(without[rows] - given[rows])
+        strength = -np.expm1(without[np.searchsorted(some, rows)] - given[rows])
         return Estimate(np.log(strength.clip(SMALLEST_COMPLEMENT)), strength >= SMALLEST_COMPLEMENT)
 
-    def direct(rows: Rows) -> Estimate:
-        return Estimate(space.quick_log_some(premises[rows], members[rows], theta) - given[rows])
+    def tallied(rows: Rows) -> Estimate:
+        counted = not is_some[rows[0]]
+        log_mass = space.quick_log_tally(premises[rows], Tally(members[rows], counted), theta)
+        return Estimate(log_mass - given[rows] - counted * np.log(sets.sizes(members[rows])))
 
-    possible = np.flatnonzero(given > -np.inf)
-    return first_accurate([complement, direct], possible, np.full(len(given), np.nan))
+    log_strength, possible = np.full(len(premises), np.nan), given > -np.inf
+    first_accurate([tallied], np.flatnonzero(possible & ~is_some), log_strength)
+    return first_accurate([complement, tallied], np.flatnonzero(possible & is_some), log_strength)

@@ -6,6 +6,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Int, UInt64
 
+from bayesind.compute.sizes import CALL, batches
 from bayesind.errors import InputError
 from bayesind.numerics.arrays import AnyArray
 from bayesind.tables import check_distinct
@@ -52,7 +53,11 @@ def from_integers(masks: Sequence[int], n: int) -> Sets:
     return np.frombuffer(packed, "<u8").reshape(len(masks), words)
 
 
-def pack(members: Bool[np.ndarray, "set category"]) -> Sets:
+def pack(members: Bool[AnyArray, "set category"]) -> Sets:
+    if not isinstance(members, np.ndarray):
+        whole_words = jnp.pad(members, ((0, 0), (0, -members.shape[1] % 64)))
+        bits = whole_words.reshape(len(members), -1, 64).astype(np.uint64)
+        return (bits << np.arange(64, dtype=np.uint64)[None, None, :]).sum(axis=2)
     packed = np.zeros((len(members), 8 * word_count(members.shape[1])), np.uint8)
     packed[:, : -(-members.shape[1] // 8)] = np.packbits(members, axis=1, bitorder="little")
     return packed.view("<u8")
@@ -67,6 +72,14 @@ def contains(sets: Sets, categories: Int[AnyArray, " asked"]) -> Bool[Array, "se
     """Whether each set holds each of these categories. Unlike `unpack`, it works under `jit`."""
     words = jnp.asarray(sets)[:, categories // 64]
     return (words >> (categories % 64).astype(np.uint64)[None, :]) & 1 == 1
+
+
+def reordered(sets: Sets, order: Int[AnyArray, " category"] | None) -> Sets:
+    """The sets with bit i standing for what was category `order[i]`. None changes nothing."""
+    if order is None:
+        return sets
+    on_host = isinstance(sets, np.ndarray) and isinstance(order, np.ndarray)
+    return pack(unpack(sets, len(order))[:, order] if on_host else contains(sets, order))
 
 
 def singletons(categories: Int[np.ndarray, " set"], n: int) -> Sets:
@@ -97,6 +110,18 @@ def members(sets: Sets, width: int) -> Int[np.ndarray, "set slot"]:
         left = np.flatnonzero(remaining != 0)
         remaining, slot, word = remaining[left], slot[left] + 1, word[left]
     return listed.reshape(-1, width)
+
+
+def union_over(
+    sets: Sets, each: UInt64[np.ndarray, "category other"]
+) -> UInt64[np.ndarray, "set other"]:
+    """For each set, the union of `each[category]` over its categories."""
+    unions = np.zeros((len(sets), each.shape[1]), np.uint64)
+    row, category = np.divmod(np.flatnonzero(unpack(sets, len(each))), len(each))
+    for run in batches(len(row), each.shape[1], CALL):
+        starts = np.flatnonzero(np.diff(row[run], prepend=-1))
+        unions[row[run][starts]] |= np.bitwise_or.reduceat(each[category[run]], starts)
+    return unions
 
 
 def expand(

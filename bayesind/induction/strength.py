@@ -69,7 +69,8 @@ def encode(arguments: Arguments, sampling: Sampling = "weak", general: str = "al
         raise InputError("encode takes bi.Arguments.parse(prior.categories, arguments).")
     encoded = as_queries(arguments, theta_of(sampling), check_choice("general", general, GENERAL))
     own = arguments.conclusions[arguments.conclusion], arguments.forms[arguments.conclusion]
-    return replace(encoded, conclusions=own, groups=tuple(arguments.groups.items()))
+    groups = tuple(arguments.groups.items())
+    return replace(encoded, queries=encoded.queries.listed(), conclusions=own, groups=groups)
 
 
 def as_queries(arguments: Arguments, theta: float, general: str) -> Encoded:
@@ -104,7 +105,7 @@ def log_strength(
     if theta is not None and not encoded.queries.most_draws:
         raise InputError("theta acts on draws. Encode positive premises with sampling='strong'.")
     if isinstance(space, Baseline):
-        return safe_log(_baseline_terms(space, encoded) @ space.weights)
+        return safe_log(jnp.asarray(_baseline_terms(space, encoded)) @ space.weights)
     theta = jnp.asarray(encoded.theta if theta is None else theta, np.float64)
     values = jnp.asarray(encoded.log_strength(space.log_mass(encoded.queries, theta)))
     if space.is_exact:
@@ -160,9 +161,7 @@ def _terms(arguments: Arguments, general: str) -> Terms:
     some, ends = arguments.forms == Form.SOME, np.cumsum(counts)
     terms = conclusions[np.repeat(np.arange(len(counts)), counts)]
     for group in np.flatnonzero(counts > 1):
-        each = Queries.first_members(conclusions.has[[group]], n)
+        each = Queries.each_member(conclusions.has[[group]], n, not some[group])
         rows = slice(ends[group] - len(each), ends[group])
-        terms.has[rows] = each.has
-        if some[group]:
-            terms.lacks[rows] = each.lacks
+        terms.has[rows], terms.lacks[rows] = each.has, each.lacks
     return Terms(terms, counts, np.where(some, 0.0, -np.log(counts)))

@@ -6,13 +6,14 @@ They are the probability semiring and the log semiring. `accuracy.py` chooses be
 """
 
 import math
+import operator
 from collections.abc import Callable
 from dataclasses import dataclass
 
 import jax
-import jax.numpy as jnp
 from jaxtyping import Array
 
+from bayesind.numerics.arrays import namespace
 from bayesind.numerics.logs import log_add, log_sum, safe_log
 
 
@@ -36,22 +37,22 @@ class Arithmetic:
 
 
 LINEAR = Arithmetic(
-    from_log=jnp.exp,
+    from_log=lambda x: namespace(x).exp(x),
     to_log=safe_log,
     add=lambda first, *others: sum(others, first),
-    times=jnp.multiply,
-    total=jnp.sum,
-    keep=lambda mask, x: mask.astype(x.dtype) * x,
+    times=operator.mul,
+    total=lambda x, axis: x.sum(axis),
+    keep=lambda mask, x: mask.astype(float) * x,
     speed=4,
     log_underflow=-1022 * math.log(2),
 )
 LOGARITHMIC = Arithmetic(
-    from_log=jnp.asarray,
-    to_log=jnp.asarray,
+    from_log=lambda x: x,
+    to_log=lambda x: x,
     add=log_add,
-    times=jnp.add,
+    times=operator.add,
     total=log_sum,
-    keep=lambda mask, x: jnp.where(mask, x, -jnp.inf),
+    keep=lambda mask, x: namespace(mask, x).where(mask, x, -math.inf),
     speed=1,
     log_underflow=-math.inf,
 )

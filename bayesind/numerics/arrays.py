@@ -3,6 +3,7 @@
 from typing import Any, TypeAlias
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from jaxtyping import ArrayLike, Float
 
@@ -12,6 +13,11 @@ AnyArray: TypeAlias = np.ndarray | jax.Array
 Scalar: TypeAlias = Float[ArrayLike, ""]
 
 
-def namespace(values: AnyArray) -> Any:
-    """The module that computes with these values: `numpy` or `jax.numpy`."""
-    return values.__array_namespace__()
+def namespace(*values: Any) -> Any:
+    """The module that computes with these values: `jax.numpy` if any is JAX's, or else `numpy`."""
+    return jnp if any(isinstance(value, jax.Array) for value in values) else np
+
+
+def is_concrete(tree: Any) -> bool:
+    """Whether none of the values in a pytree is being traced by `jit`, `vmap` or `grad`."""
+    return not any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(tree))

@@ -1,44 +1,47 @@
-"""Sums of numbers that are held as logs. Each function says why the obvious form fails."""
+"""Sums of numbers that are held as logs. Each function says why the obvious form fails.
+
+NumPy's arrays are summed by NumPy, which needs no compilation, and JAX's by JAX.
+"""
 
 import functools
+from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, ArrayLike, Float, Int
 
-from bayesind.numerics.arrays import AnyArray
+from bayesind.numerics.arrays import AnyArray, namespace
 
 
-def safe_log(x: Float[ArrayLike, "*shape"]) -> Float[Array, "*shape"]:
+def safe_log(x: Float[ArrayLike, "*shape"]) -> Float[Any, "*shape"]:
     """log(x), with a gradient of 0 at x = 0, where `jnp.log` would make every gradient NaN."""
-    zero = jnp.asarray(x) == 0
-    return jnp.where(zero, -jnp.inf, jnp.log(jnp.where(zero, 1.0, x)))
+    xp = namespace(x)
+    zero = xp.asarray(x) == 0
+    return xp.where(zero, -np.inf, xp.log(xp.where(zero, 1.0, x)))
 
 
-def finite_peak(
-    x: Float[AnyArray, "..."], axis: int | tuple[int, ...] | None = None
-) -> Float[Array, "..."]:
+def finite_peak(x: Float[Any, "..."], axis: int | tuple[int, ...] | None = None) -> Any:
     """The maximum along an axis, to subtract from logs before exponentiating them.
 
     It is 0 where every entry is -inf, because -inf minus -inf would be NaN.
     """
-    peak = jax.lax.stop_gradient(jnp.max(x, axis=axis, keepdims=True))
-    return jnp.where(jnp.isneginf(peak), 0.0, peak)
+    xp = namespace(x)
+    peak = xp.max(x, axis=axis, keepdims=True)
+    return xp.where(peak == -np.inf, 0.0, peak if xp is np else jax.lax.stop_gradient(peak))
 
 
-def log_sum(
-    x: Float[AnyArray, "..."], axis: int | tuple[int, ...] | None = None
-) -> Float[Array, "..."]:
+def log_sum(x: Float[AnyArray, "..."], axis: int | tuple[int, ...] | None = None) -> Any:
     """log(sum(exp(x))). Unlike `logsumexp`, its gradient is 0 and not NaN where all is -inf."""
     peak = finite_peak(x, axis)
-    return safe_log(jnp.sum(jnp.exp(x - peak), axis=axis)) + jnp.squeeze(peak, axis)
+    return safe_log(namespace(x).exp(x - peak).sum(axis=axis)) + peak.squeeze(axis)
 
 
-def log_add(*terms: Float[AnyArray, "..."]) -> Float[Array, "..."]:
+def log_add(*terms: Float[AnyArray, "..."]) -> Any:
     """log(exp(a) + exp(b) + ...). Unlike `logaddexp`, its gradient is 0 where all are -inf."""
-    peak = finite_peak(functools.reduce(jnp.maximum, terms), axis=())
-    return safe_log(sum(jnp.exp(term - peak) for term in terms)) + peak
+    xp = namespace(*terms)
+    peak = finite_peak(functools.reduce(xp.maximum, terms), axis=())
+    return safe_log(sum(xp.exp(term - peak) for term in terms)) + peak
 
 
 def normalised(log_weights: Float[np.ndarray, " term"]) -> Float[np.ndarray, " term"]:

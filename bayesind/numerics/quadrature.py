@@ -28,6 +28,8 @@ NEGLIGIBLE = 45.0
 LEFT_END = -3.7
 # The most nodes in the first, coarse look for the peak.
 FIRST_NODES = 256
+# Up to this x s and this power m, x^m exp(-x s) is close to a polynomial of low degree.
+POLYNOMIAL_RANGE, MOST_POLYNOMIAL_POWER = 16.0, 16
 
 
 @dataclass(frozen=True)
@@ -108,13 +110,32 @@ def inverse_power_rule(largest: int, most_power: int) -> tuple[Nodes, Nodes]:
     """Nodes x and log weights for 1 / s^m = integral of x^m exp(-x s) d(log x) / Gamma(m).
 
     The rule is good to 1e-12 for s from 1 to `largest` and m from 1 to `most_power`. Its step
-    follows the width of the narrowest integrand, which is 1 / sqrt(most_power).
+    follows the width of the narrowest integrand, which is 1 / sqrt(most_power). The nodes ascend.
     """
     spread = 8.2 * math.sqrt(most_power)
     step = 2 * math.pi / (spread + 15)
     origin = -math.log(largest) - 1.5
     t = np.arange(-3.5, math.log(most_power + spread + 30) - origin + step, step)
-    return np.exp(origin + t - np.exp(-t)), np.log(step * (1 + np.exp(-t)))
+    nodes, steps = np.exp(origin + t - np.exp(-t)), step * (1 + np.exp(-t))
+    # About half of the nodes are so near 0 that every integrand is nearly a polynomial there.
+    near = nodes * largest < POLYNOMIAL_RANGE
+    if most_power <= MOST_POLYNOMIAL_POWER:
+        few, weights = gauss_rule(nodes[near], (steps * nodes)[near], 12 + most_power // 2)
+        nodes, steps = np.append(few, nodes[~near]), np.append(weights / few, steps[~near])
+    return nodes, np.log(steps)
+
+
+def gauss_rule(
+    nodes: Nodes, weights: Nodes, count: int
+) -> tuple[Float[np.ndarray, " few"], Float[np.ndarray, " few"]]:
+    """A rule of `count` nodes that gives the same sums for polynomials of degree 2 count - 1.
+
+    Its nodes are the eigenvalues of the Jacobi matrix (Golub and Welsch 1969).
+    """
+    polynomials = np.polynomial.chebyshev.chebvander(2 * nodes / nodes.max() - 1, count - 1)
+    basis = np.linalg.qr(np.sqrt(weights)[:, None] * polynomials).Q
+    few, vectors = np.linalg.eigh(basis.T @ (nodes[:, None] * basis))
+    return few, weights.sum() * vectors[0] ** 2
 
 
 def fixed_size_rule(

@@ -9,6 +9,7 @@ does not say, both are prepared, and `reading` is the index of the one in use.
 """
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import jax
@@ -53,27 +54,38 @@ class Precomputed(NamedTuple):
         return Strengths(jnp.ones(self.log_strengths.shape[1]), self.log_strengths[reading])
 
 
+@jax.tree_util.register_static
+@dataclass(frozen=True, eq=False)
+class Known:
+    """Queries that pass through `jit` without being traced."""
+
+    queries: Queries
+
+
 class Recomputed(NamedTuple):
     """For a prior that is summed again at every step of the fit."""
 
-    queries: Queries
+    queries: Queries | Known
     """Each different query once, whichever reading of `general` needs it."""
     readings: list[tuple[Encoded, Int[AnyArray, " _query"]]]
     """The arguments under each reading, and where their queries are in `queries`."""
 
     @classmethod
-    def of(cls, encodings: list[Encoded]) -> "Recomputed":
+    def of(cls, space: Space, encodings: list[Encoded]) -> "Recomputed":
         first, *others = (encoded.queries for encoded in encodings)
         queries, position = sum(others, first).distinct()
         ends = np.cumsum([len(encoded.queries) for encoded in encodings])
-        return cls(queries, list(zip(encodings, np.split(position, ends[:-1]), strict=True)))
+        readings: Any = list(zip(encodings, np.split(position, ends[:-1]), strict=True))
+        listed = queries.listed()
+        return cls(Known(listed) if space.plans_for_queries else listed, readings)
 
     def strengths(self, scorer: Any, theta: Scalar, reading: Array, needed: Array) -> Strengths:
         """A prior none of whose rows is `needed` is not summed, and gives strengths of 1."""
+        queries = self.queries.queries if isinstance(self.queries, Known) else self.queries
         log_mass = jax.lax.cond(
             needed,
-            lambda: _log_mass_in_batches(scorer, self.queries, theta),
-            lambda: jnp.zeros(len(self.queries)),
+            lambda: _log_mass_in_batches(scorer, queries, theta),
+            lambda: jnp.zeros(len(queries)),
         )
         each = [encoded.log_strength(log_mass[own]) for encoded, own in self.readings]
         return Precomputed(jnp.stack(each)).strengths(scorer, theta, reading, needed)
@@ -86,7 +98,7 @@ def _log_mass_in_batches(space: Space, queries: Queries, theta: Scalar) -> Float
     """
     row_size = 2 * space.gradient_size(queries.most_draws)
     count = len(sizes.batches(len(queries), row_size, sizes.for_device(sizes.MEMORY)))
-    if count == 1:
+    if count == 1 or space.plans_for_queries:
         return space.log_mass(queries, theta)
     size = -(-len(queries) // count)
     rows = sizes.full_batch(np.arange(len(queries)), 0, count * size).reshape(count, size)
@@ -124,7 +136,7 @@ class Predictor:
                 self.inputs[index] = BaselineTerms(scorer.terms(arguments))
             elif start:
                 encodings = [as_queries(arguments, theta, g) for g in self.readings]
-                self.inputs[index] = Recomputed.of(encodings)
+                self.inputs[index] = Recomputed.of(scorer, encodings)
             else:
                 each = [estimate_strength(scorer, arguments, theta, g)[0] for g in self.readings]
                 self.inputs[index] = Precomputed(np.stack(each))

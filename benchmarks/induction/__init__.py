@@ -1,5 +1,5 @@
 """Heit's model beside general tools and expert NumPy."""
 
-from benchmarks.induction import commands, tables, trees
+from benchmarks.induction import commands, networks, tables, trees
 
-CASES = tables.CASES | trees.CASES | commands.CASES
+CASES = tables.CASES | trees.CASES | networks.CASES | commands.CASES

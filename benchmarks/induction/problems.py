@@ -50,3 +50,13 @@ def random_tree(n):
         parents[[child for child, _ in pair]] = node
         waiting.append((node, f"({','.join(f'{text}:{lengths[child]}' for child, text in pair)})"))
     return waiting[0][1] + ";", parents, lengths
+
+
+def random_web(n, count=2):
+    """Each category's parents, drawn evenly from the categories before it."""
+    rng = np.random.default_rng(n)
+    return [rng.choice(i, min(i, count), replace=False).tolist() for i in range(n)]
+
+
+def edges(parents):
+    return [(f"c{parent}", f"c{child}") for child, own in enumerate(parents) for parent in own]

@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -32,6 +33,8 @@ from bayesind.induction.arguments.vocabulary import (
 from bayesind.induction.queries import Queries
 from bayesind.induction.sampling import MOST_DRAWS
 from bayesind.tables import fold
+
+FEW_ITEMS = 64
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -172,16 +175,26 @@ def _interpret(
     The result is each string's position among the different ones, and their forms and queries.
     """
     encoded = text.dictionary_encode()
-    index = encoded.indices.to_numpy()
+    index, items = encoded.indices.to_numpy(), encoded.dictionary.to_pylist()
+    # Most items are a category's plain name. Where there are many, those are looked up together.
+    plain = vocabulary.positions(items) if len(items) > FEW_ITEMS else None
+    rows = range(len(items)) if plain is None else np.flatnonzero(plain < 0).tolist()
     meanings: list[Meaning] = []
     try:
-        meanings.extend(map(meaning, encoded.dictionary.to_pylist()))
+        meanings.extend(meaning(items[row]) for row in rows)
     except InputError as error:
-        raise type(error)(f"{place(int(np.argmax(index == len(meanings))))}: {error}") from None
+        where = place(int(np.argmax(index == rows[len(meanings)])))
+        raise type(error)(f"{where}: {error}") from None
     forms, has, lacks, draws = zip(*meanings, strict=True) if meanings else ((),) * 4
     n = len(vocabulary.categories)
     packed = sets.from_integers(has, n), sets.from_integers(lacks, n)
-    return index, np.fromiter(forms, int), Queries.of(*packed, np.array(draws, np.int32))
+    columns: list[Any] = [np.fromiter(forms, int), *packed, np.array(draws, np.int32)]
+    if plain is not None:
+        named, ones = sets.singletons(plain.clip(0), n), np.ones(len(items), np.int32)
+        others, columns = columns, [ones * int(Form.PLAIN), named, np.zeros_like(named), ones]
+        for whole, own in zip(columns, others, strict=True):
+            whole[rows] = own
+    return index, columns[0], Queries.of(*columns[1:])
 
 
 def _unions(
@@ -192,7 +205,7 @@ def _unions(
         return np.bitwise_or.reduceat(items[:, 0][index], offsets[:-1])[:, None]
     unions = np.zeros((len(offsets) - 1, items.shape[1]), np.uint64)
     # Only the nonzero words of an item are visited, and a single category has just one.
-    item, word = np.nonzero(items)
+    item, word = np.divmod(np.flatnonzero(items != 0), items.shape[1])
     counts = np.bincount(item, minlength=len(items))
     use, entry = sets.expand(counts, index)
     row = np.repeat(np.arange(len(unions)), np.diff(offsets))[use]

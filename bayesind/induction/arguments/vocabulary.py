@@ -1,10 +1,14 @@
 """What an item of an argument means: `cow`, `not cow`, `all mammal`, `no mammal`, `some mammal`."""
 
 import functools
+import itertools
 import operator
 from collections.abc import Iterable, Iterator, Mapping
 from enum import IntEnum
 from typing import NamedTuple, TypeAlias
+
+import numpy as np
+from jaxtyping import Int
 
 from bayesind.errors import InputError, suggestion
 from bayesind.tables import TableSource, check_distinct, fold, open_table
@@ -96,6 +100,10 @@ class Vocabulary:
         if word in ("all", "some") and rest != name and not self._groups:
             hint += " To use a group, define it in `groups`."
         raise UnknownNameError(f"{unknown.strip()[:80]!r} is not a category or group. {hint}")
+
+    def positions(self, items: list[str]) -> Int[np.ndarray, " item"]:
+        """For each item that is just a category's name, its position; and -1 for any other."""
+        return np.fromiter(map(self._index.get, items, itertools.repeat(-1)), np.intp, len(items))
 
     def unknown_names(self, items: Iterable[str]) -> Iterator[str]:
         """The names in these items that are neither a category nor a group, in folded form."""

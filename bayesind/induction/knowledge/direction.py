@@ -56,11 +56,15 @@ def as_similarities(table: Table, values: Square, heading: str) -> Square:
     return values
 
 
+def names_distances(heading: str) -> bool:
+    return bool(re.search(r"\bdist(ance)?s?\b|dissim", fold(heading)))
+
+
 def _sign_of_distances(values: Square, own: np.ndarray, others: np.ndarray, heading: str) -> str:
     """What shows that the values are distances, or "" if nothing does."""
     if len(own):
         return "each category is less like itself than like others" * _is_low(own, others)
-    if re.search(r"\bdist(ance)?s?\b|dissim", fold(heading)):
+    if names_distances(heading):
         return f"the values are headed {heading!r}"
     if "simil" in fold(heading) or others.min() < 0 or len(values) < 3:
         return ""

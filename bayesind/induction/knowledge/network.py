@@ -21,8 +21,10 @@ HEADERS = (
 )
 
 
-def read_network(edges: Sequence[Sequence[str]] | TableSource) -> dict[str, set[str]]:
-    """Each category's parents. The categories come in the order in which they are first named."""
+def read_network(
+    edges: Sequence[Sequence[str]] | TableSource,
+) -> tuple[tuple[str, ...], list[list[int]]]:
+    """The categories, in the order of their first mention, and the numbers of their parents."""
     table = _open_edges(edges)
     pair = next((pair for pair in HEADERS if None not in map(table.find, pair)), None)
     if pair is None:
@@ -30,22 +32,25 @@ def read_network(edges: Sequence[Sequence[str]] | TableSource) -> dict[str, set[
             f"{table.source} does not say which way its links run. Head two columns 'source' and "
             "'target', or 'prey' and 'predator', or declare such names in `columns`."
         )
-    links = list(zip(*(table.text(table.column(name)) for name in pair), strict=True))
-    spelling: dict[str, str] = {}
-    for name in filter(None, (name for link in links for name in link)):
-        spelling.setdefault(fold(name), name)
-    categories = check_categories(spelling.values(), table.source)
-    parents: dict[str, set[str]] = {name: set() for name in categories}
-    for parent, child in filter(all, links):
-        parents[spelling[fold(child)]].add(spelling[fold(parent)])
+    ends = np.column_stack([table.text(table.column(name)) for name in pair])
+    codes, written = pd.factorize(ends.ravel())
+    index: dict[str, tuple[int, str]] = {}
+    numbers = [
+        index.setdefault(fold(name), (len(index), name))[0] if name else -1 for name in written
+    ]
+    categories = check_categories([name for _, name in index.values()], table.source)
+    links = np.array(numbers)[codes].reshape(-1, 2)
+    parents: list[list[int]] = [[] for _ in categories]
+    for parent, child in sorted(set(map(tuple, links[(links >= 0).all(axis=1)].tolist()))):
+        parents[child].append(parent)
     try:
-        graphlib.TopologicalSorter(parents).prepare()
+        graphlib.TopologicalSorter(dict(enumerate(parents))).prepare()
     except graphlib.CycleError as error:
-        cycle = " -> ".join(error.args[1])
+        cycle = " -> ".join(categories[number] for number in error.args[1])
         raise InputError(
             f"{table.source} has the cycle {cycle}. Remove one of its links."
         ) from None
-    return parents
+    return categories, parents
 
 
 def _open_edges(edges: Any) -> Table:

@@ -4,14 +4,14 @@ from dataclasses import replace
 from typing import Annotated, NamedTuple, TypeAlias
 
 import numpy as np
-from jaxtyping import Float
+from jaxtyping import Float, Int
 
 from bayesind.errors import InputError, suggestion
-from bayesind.induction.knowledge.direction import as_similarities
+from bayesind.induction.knowledge.direction import as_similarities, names_distances
 from bayesind.induction.parameters import Bounds
 from bayesind.induction.sets import check_categories
 from bayesind.numerics.arrays import AnyArray
-from bayesind.tables import Table, TableSource, ambiguity, fold, open_table
+from bayesind.tables import Table, TableSource, ambiguity, declare, fold, open_table
 from bayesind.tables.numbers import is_number
 
 # The two halves of a table may differ by this share of its largest value, as float32 leaves them.
@@ -31,6 +31,12 @@ class Similarity(NamedTuple):
         return distances / (distances.sum() / (n * (n - 1)) if distances.any() else 1.0)
 
 
+class Bonds(NamedTuple):
+    categories: tuple[str, ...]
+    pairs: Int[np.ndarray, "pair 2"]
+    values: Float[np.ndarray, " pair"]
+
+
 # A `Similarity` is what a conversion gives when its parameter is traced.
 SimilaritySource: TypeAlias = TableSource | Similarity
 
@@ -47,14 +53,47 @@ def read_similarity(
     """
     if isinstance(source, Similarity):
         if not traceable:
-            raise InputError(f"{name} cannot depend on a traced parameter. Fix that parameter.")
+            raise _traced(name)
         return source
-    layouts = ("similarities", "distances") if name == "similarity" else ("similarities",)
-    table = open_table(source, name, layouts)
+    return _similarity(_open(source, name), symmetric, "Give them one.")
+
+
+def read_bonds(source: TableSource, sparse: bool) -> Bonds:
+    """The pairs of different categories whose similarity is not 0, with the lower number first.
+
+    With `sparse`, a list need not have the other pairs, and no full matrix is made of it.
+    """
+    if isinstance(source, Similarity):
+        raise _traced("similarity")
+    table = _open(source, "similarity")
+    if not (sparse and _lists_pairs(table)):
+        remedy = (
+            "Give them one"
+            + ", or set `sparse` if a pair that is not listed has 0" * _lists_pairs(table)
+        )
+        categories, values = _similarity(table, True, f"{remedy}.")
+        pairs = np.argwhere(np.triu(values, 1))
+        return Bonds(categories, pairs, np.asarray(values)[*pairs.T])
+    heading = str(table.cells.columns[2])
+    if table.declared.holds == "distances" or (
+        not table.declared.holds and names_distances(heading)
+    ):
+        raise table.doubt(
+            f"{table.source} holds distances, but `sparse` needs similarities, so that 0 means no "
+            f"bond. Convert them; or if more means more alike, {declare(holds='similarities')}."
+        )
+    categories, pairs, values = _listed(table, symmetric=True)
+    if (infinite := np.flatnonzero(np.isinf(values))).size:
+        one, other = (categories[i] for i in pairs[infinite[0]])
+        raise InputError(
+            f"{table.source}: {one!r} and {other!r} have no finite value. Give them one."
+        )
+    kept = (pairs[:, 0] != pairs[:, 1]) & (values != 0)
+    return Bonds(categories, pairs[kept], values[kept])
+
+
+def _similarity(table: Table, symmetric: bool, if_missing: str) -> Similarity:
     if _lists_pairs(table):
-        undeclared = table.from_file and table.declared.header_rows is None
-        if undeclared and is_number(table.cells.columns[2]):
-            table = open_table(replace(table.declared, header_rows=0), name, layouts)
         (categories, values), heading = _from_pairs(table), table.cells.columns[2]
     else:
         (categories, values), heading = _from_matrix(table), table.cells.columns[0]
@@ -72,7 +111,7 @@ def read_similarity(
             pair = f"{categories[i]!r} and {categories[j]!r}"
             raise InputError(f"{table.source}: {pair} {problem.format(values[i, j], values[j, i])}")
 
-    refuse(np.isinf(values) | np.isnan(values) & between, "have no finite value. Give them one.")
+    refuse(np.isinf(values) | np.isnan(values) & between, f"have no finite value. {if_missing}")
     if symmetric and not np.array_equal(values, values.T, equal_nan=True):
         refuse(
             np.abs(values - values.T) > ROUNDING * np.nanmax(np.abs(values)),
@@ -80,6 +119,10 @@ def read_similarity(
         )
         values = (values + values.T) / 2
     return Similarity(categories, as_similarities(table, values, str(heading)))
+
+
+def _traced(name: str) -> InputError:
+    return InputError(f"{name} cannot depend on a traced parameter. Fix that parameter.")
 
 
 def _lists_pairs(table: Table) -> bool:
@@ -92,22 +135,35 @@ def _lists_pairs(table: Table) -> bool:
     return len(table.cells) > 3 and table.holds_numbers(first)
 
 
-def _from_pairs(table: Table) -> Similarity:
+def _open(source: TableSource, name: str) -> Table:
+    layouts = ("similarities", "distances") if name == "similarity" else ("similarities",)
+    table = open_table(source, name, layouts)
+    undeclared = table.from_file and table.declared.header_rows is None
+    if undeclared and _lists_pairs(table) and is_number(table.cells.columns[2]):
+        return open_table(replace(table.declared, header_rows=0), name, layouts)
+    return table
+
+
+def _listed(table: Table, symmetric: bool = False) -> Bonds:
+    """Each different pair of a list once. If `symmetric`, (a, b) and (b, a) are one pair."""
     first, second, value = table.cells.columns
     pairs = list(zip(table.names(first), table.names(second), strict=True))
     index: dict[str, tuple[int, str]] = {}
-    for pair in pairs:
-        for name in pair:
-            index.setdefault(fold(name), (len(index), name))
+    cells = [[index.setdefault(fold(name), (len(index), name))[0] for name in p] for p in pairs]
     categories = check_categories([name for _, name in index.values()], table.source)
-    values = np.full((len(index), len(index)), np.nan)
     given = table.numbers([value])
     ambiguity.check_codes(table.only(value), given)
-    for row, (pair, number) in enumerate(zip(pairs, given[:, 0], strict=True)):
-        cell = tuple(index[fold(name)][0] for name in pair)
-        if not np.isnan(values[cell]) and values[cell] != number:
-            raise InputError(f"{table.place(row)} gives {pair} a second value. Keep one.")
-        values[cell] = number
+    values: dict[tuple[int, ...], float] = {}
+    for row, (cell, number) in enumerate(zip(cells, given[:, 0].tolist(), strict=True)):
+        if values.setdefault(tuple(sorted(cell) if symmetric else cell), number) != number:
+            raise InputError(f"{table.place(row)} gives {pairs[row]} a second value. Keep one.")
+    return Bonds(categories, np.array(list(values)), np.array(list(values.values())))
+
+
+def _from_pairs(table: Table) -> Similarity:
+    categories, pairs, given = _listed(table)
+    values = np.full((len(categories), len(categories)), np.nan)
+    values[*pairs.T] = given
     return Similarity(categories, values)
 
 

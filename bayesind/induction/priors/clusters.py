@@ -9,8 +9,9 @@ from bayesind.errors import InputError, check_integer
 from bayesind.induction import sets
 from bayesind.induction.knowledge.linkage import Dendrogram, average_linkage
 from bayesind.induction.knowledge.similarity import SimilaritySource
-from bayesind.induction.parameters import Bounds, constructor, log
+from bayesind.induction.parameters import Bounds, constructor
 from bayesind.induction.spaces import Hypotheses
+from bayesind.numerics.logs import safe_log
 
 PerNode = Int[np.ndarray, " node"]
 
@@ -55,7 +56,7 @@ def clusters(
         last = added[apart]
         levels.append(levels[-1][row[apart]] | members[last])
     needed = np.repeat(np.arange(1.0, unions + 1), [len(level) for level in levels])
-    return Hypotheses(tree.categories, np.concatenate(levels), -needed * log(phi))
+    return Hypotheses(tree.categories, np.concatenate(levels), -needed * safe_log(phi))
 
 
 def _layout(tree: Dendrogram) -> tuple[sets.Sets, PerNode, PerNode, PerNode]:

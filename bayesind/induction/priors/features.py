@@ -11,11 +11,11 @@ from bayesind.induction.parameters import (
     Weights,
     constructor,
     is_traced,
-    log,
     weights_of,
 )
 from bayesind.induction.spaces import Components, Hypotheses, Space
 from bayesind.numerics.arrays import Scalar
+from bayesind.numerics.logs import safe_log
 from bayesind.tables import TableSource
 
 
@@ -45,5 +45,7 @@ def noisy_features(
     """Certain features are a list of hypotheses, and uncertain ones a mixture of components."""
     if not is_traced("noise", noise) and noise == 0 and np.isin(values, (0, 1)).all():
         return Hypotheses(categories, sets.pack(values.T == 1), *weights)
-    log_lacks, log_has = (log(noise + (1 - 2 * noise) * value) for value in (1 - values, values))
+    log_lacks, log_has = (
+        safe_log(noise + (1 - 2 * noise) * value) for value in (1 - values, values)
+    )
     return Components(categories, weights.log_weights, log_lacks, log_has, weights.vanished)

@@ -10,9 +10,10 @@ from bayesind.induction.knowledge.similarity import (
     SimilaritySource,
     read_similarity,
 )
-from bayesind.induction.parameters import Probability, Share, constructor, is_traced, log
+from bayesind.induction.parameters import Probability, Share, constructor, is_traced
 from bayesind.induction.sets import check_size
 from bayesind.induction.spaces import Components
+from bayesind.numerics.logs import safe_log
 
 MOST_CATEGORIES = 5000
 
@@ -41,8 +42,8 @@ def neighbourhoods(
     check_size(n, MOST_CATEGORIES, "similarity", "Use fewer, or `tree_from_similarity`.")
     xp = jnp if is_traced("parameters", (scale, background, profile)) else np
     fading = -((1 - profile) * read.distances() + profile * _profile_distances(read)) / scale
-    log_lacks = log((1 - background) * -xp.expm1(fading))
-    log_has = xp.logaddexp(log(background), log(1 - background) + fading)
+    log_lacks = safe_log((1 - background) * -xp.expm1(fading))
+    log_has = xp.logaddexp(safe_log(background), safe_log(1 - background) + fading)
     return Components(read.categories, np.zeros(n), log_lacks, log_has)
 
 

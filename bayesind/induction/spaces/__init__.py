@@ -5,6 +5,7 @@
 | `Hypotheses` | a weighted list of sets | visiting the list |
 | `Components` | a mixture of independent categories | a product over the categories |
 | `Tree` | a Markov process on a tree | pruning |
+| `Network` | a product of small factors | variable elimination |
 | `TableSpace` | any weights on the 2^n sets | visiting them all, a block at a time |
 | `Gaussian` | a thresholded Gaussian | importance sampling, so only approximately |
 | `Mix` | a weighted sum of spaces | asking each of them |

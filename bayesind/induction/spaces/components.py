@@ -4,7 +4,9 @@ Given a component, a query's probability is a product over the categories that i
 that is one matrix product for a whole batch.
 """
 
-from typing import ClassVar
+import functools
+from collections.abc import Callable
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -14,7 +16,8 @@ from jaxtyping import Array, Float
 from bayesind.induction import sets
 from bayesind.induction.sets import Sets
 from bayesind.induction.spaces.factorised import Factorised, Named, NamedHas, PerTilt
-from bayesind.induction.spaces.space import Marginals, pytree
+from bayesind.induction.spaces.space import Space, pytree
+from bayesind.induction.spaces.tally import Tally
 from bayesind.induction.spaces.tilts import Tilts
 from bayesind.numerics.arithmetic import Arithmetic
 from bayesind.numerics.arrays import AnyArray
@@ -23,7 +26,7 @@ from bayesind.numerics.logs import log_add, log_sum, safe_log, vanished_terms
 # Stands in for -inf in a matrix product, where 0 * -inf would be NaN.
 NEVER = -1e250
 
-# The log weights, and the log probabilities of lacking and of having the property.
+# The weights, and the probabilities of lacking and of having the property.
 Tilted = tuple[Float[AnyArray, "*tilt component"], Float[Array, "2 category *tilt component"]]
 
 
@@ -37,68 +40,97 @@ class Components(Factorised):
     vanished: Float[AnyArray, " component"] | None = None
     """For the gradient at a weight of 0: see `vanished_terms`."""
 
-    fewest_rows: ClassVar[int] = 512
+    @property
+    def fewest_rows(self) -> int:
+        return 512
+
+    @property
+    def marginal_kernel(self) -> tuple[Callable[..., Array], Space]:
+        return Components._tilted_marginals, self.kernel_input
 
     @property
     def tilted_entries(self) -> int:
         return 2 * self.log_has.size
 
-    def entries(self, width: int | None) -> int:
+    def entries(self, arithmetic: Arithmetic, width: int | None) -> int:
         # A matrix product does about 16 terms in the time that it takes to gather one.
-        return len(self.log_weights) * (1 + (self.n // 8 if width is None else width) // 4)
+        if width is None:
+            return len(self.log_weights) * (1 + self.n // 32)
+        return len(self.log_weights) * (4 // arithmetic.speed + width) // 4
 
-    def tilted(self, tilts: Tilts | None) -> Tilted:
-        return jax.vmap(self._tilt, out_axes=(0, 2))(jnp.zeros(1) if tilts is None else tilts)
+    def tilted(self, arithmetic: Arithmetic, tilts: Tilts | None) -> tuple[Tilted, Array]:
+        """Each tilt's components with weights that sum to 1, and the log of its total weight."""
+        tilts = jnp.zeros(1) if tilts is None else tilts
+        log_weights, log_states = jax.vmap(self._tilt, out_axes=(0, 2))(tilts)
+        log_total = log_sum(log_weights, axis=1)
+        # The spare slots of a query point to a last category, whose states both weigh 1.
+        log_states = jnp.pad(log_states, ((0, 0), (0, 1), (0, 0), (0, 0)))
+        weights = arithmetic.from_log(log_weights - log_total[:, None])
+        return (weights, arithmetic.from_log(log_states)), log_total
 
     def tilted_log_mass(
-        self, arithmetic: Arithmetic, tilts: Tilts, has: Sets, lacks: Sets
+        self, arithmetic: Arithmetic, tilts: Tilts, has: Sets, lacks: Sets, tally: Tally | None
     ) -> PerTilt:
+        """It is in logs whatever the arithmetic, since only then is it a matrix product."""
+
+        @jax.checkpoint
         def log_mass(tilt: Array) -> Array:
-            each = self._log_joint(has, lacks, self._tilt(tilt, weighted=False))
+            tilted = self._tilt(tilt, weighted=False)
+            each = self._log_joint(has, lacks, tilted)
+            if tally is not None:
+                each += self._log_tally(has, lacks, tally, tilted)
             return vanished_terms(
                 self.vanished, each, log_sum(each + self._log_prior[None], axis=1)
             )
 
         return jax.lax.map(log_mass, tilts).T
 
-    def tilted_marginals(
-        self, arithmetic: Arithmetic, tilts: Tilts, has: Sets, lacks: Sets, log_weights: PerTilt
-    ) -> Marginals:
+    def _tilted_marginals(
+        self, tilts: Tilts, has: Sets, lacks: Sets, log_weights: PerTilt
+    ) -> Float[Array, "query sum"]:
         known, absent = (sets.contains(some, np.arange(self.n)) for some in (has, lacks))
 
         def add_tilt(total: Array, step: tuple[AnyArray, Array]) -> tuple[Array, None]:
             tilted = self._tilt(step[0])
             joint = jnp.exp(self._log_joint(has, lacks, tilted) + step[1][:, None])
-            free = joint @ jnp.exp(tilted[1][1]).T
-            return total + jnp.where(known, joint.sum(axis=1, keepdims=True), free), None
+            mass, free = joint.sum(axis=1, keepdims=True), joint @ jnp.exp(tilted[1][1]).T
+            return total + jnp.hstack([mass, jnp.where(known, mass, free * ~absent)]), None
 
-        total = jax.lax.scan(add_tilt, jnp.zeros(known.shape), (tilts, log_weights.T))[0]
-        return jnp.where(absent, 0.0, total)
+        return jax.lax.scan(add_tilt, jnp.zeros((len(has), 1 + self.n)), (tilts, log_weights.T))[0]
 
-    def tilted_log_some(self, tilts: Tilts, has: Sets, lacks: Sets, members: Sets) -> PerTilt:
-        free = sets.contains(members & ~lacks, np.arange(self.n)).astype(np.float64)
-        certain = (members & has != 0).any(axis=1, keepdims=True)
+    def named_log_mass(
+        self, arithmetic: Arithmetic, tilted: tuple[Tilted, Array], named: Named, has: NamedHas
+    ) -> PerTilt:
+        (weights, states), log_total = tilted
+        factors = (states[at] for at in zip(has.T.astype(np.int32), named.T, strict=True))
+        joint: Any = functools.reduce(arithmetic.times, factors, weights[None])
+        return arithmetic.to_log(arithmetic.total(joint, 2)) + log_total[None, :]
 
-        def log_mass(tilt: Array) -> Array:
-            tilted = self._tilt(tilt)
-            log_lacks, log_has = tilted[1]
-            # P(some) = 1 - exp(-hazard), where the hazard is the sum of -log P(a member lacks it).
-            # log1p keeps a small probability of having it, which `log_lacks` has rounded away.
-            small = -jnp.log1p(-jnp.exp(log_has))
-            hazard = free @ jnp.where(log_has < -1, small, -jnp.maximum(log_lacks, NEVER))
-            # Where the hazard underflows, it is the plain sum of the members' probabilities.
-            rare = jax.lax.map(lambda row: log_sum(safe_log(row)[:, None] + log_has, axis=0), free)
-            log_some = jnp.where(hazard < 1e-200, rare, safe_log(-jnp.expm1(-hazard)))
-            return log_sum(self._log_joint(has, lacks, tilted) + jnp.where(certain, 0, log_some), 1)
+    def _log_tally(
+        self, has: Sets, lacks: Sets, tally: Tally, tilted: Tilted
+    ) -> Float[Array, "query component"]:
+        """The log of the expected number of members held, or of the probability that one is."""
+        log_lacks, log_has = tilted[1]
+        free = sets.contains(tally.members & ~lacks & ~has, np.arange(self.n)).astype(np.float64)
+        known = jax.lax.population_count(tally.members & has).sum(axis=1, keepdims=True)
+        # P(some) = 1 - exp(-hazard), where the hazard is the sum of -log P(a member lacks it).
+        # log1p keeps a small probability of having it, which `log_lacks` has rounded away.
+        small = -jnp.log1p(-jnp.exp(log_has))
+        hazards = jnp.where(log_has < -1, small, -jnp.maximum(log_lacks, NEVER))
+        total = free @ jnp.where(tally.counted, jnp.exp(log_has), hazards)
+        some = jnp.where(known > 0, 1.0, -jnp.expm1(-total))
+        result = jnp.where(tally.counted, known.astype(np.float64) + total, some)
+        # Where either underflows, it is the plain sum of the members' probabilities.
+        rare = result < 1e-200
 
-        return jax.lax.map(log_mass, tilts).T
+        def in_logs(row: Array) -> Array:
+            return log_sum(safe_log(row)[:, None] + log_has, axis=0)
 
-    def named_log_mass(self, tilted: Tilted, named: Named, has: NamedHas) -> PerTilt:
-        log_weights, log_states = tilted
-        joint = log_weights[None]
-        for category, state in zip(named.T, has.T.astype(np.int32), strict=True):
-            joint += jnp.where(category[:, None, None] < 0, 0.0, log_states[state, category])
-        return log_sum(joint, axis=2)
+        return jax.lax.cond(
+            (rare & (free @ jnp.isfinite(log_has).astype(np.float64) > 0)).any(),
+            lambda: jnp.where(rare, jax.lax.map(in_logs, free), safe_log(result)),
+            lambda: safe_log(result),
+        )
 
     @property
     def _log_prior(self) -> Float[AnyArray, " component"]:

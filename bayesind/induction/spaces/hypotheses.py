@@ -17,10 +17,11 @@ from bayesind.induction.sets import Sets
 from bayesind.induction.spaces.listing import MOST_LISTED, Listing, best, log_likelihood
 from bayesind.induction.spaces.space import Marginals, Route, Space, conditional, pytree
 from bayesind.induction.spaces.table.stored import StoredTable, tabulate
+from bayesind.induction.spaces.tally import Tally
 from bayesind.numerics.accuracy import Estimate, is_accurate
 from bayesind.numerics.arithmetic import LINEAR
 from bayesind.numerics.arrays import AnyArray, Scalar
-from bayesind.numerics.logs import log_sum, normalised, vanished_terms
+from bayesind.numerics.logs import log_sum, normalised, safe_log, vanished_terms
 
 # Roughly how many numbers the quick sum handles for each hypothesis and query.
 WORK = 8
@@ -37,20 +38,17 @@ class Hypotheses(Space):
     def log_mass(self, queries: Queries, theta: Scalar) -> Float[Array, " query"]:
         return _log_mass(self, theta, queries.has, queries.lacks, queries.draws)
 
-    def marginals(self, queries: Queries, theta: Scalar) -> Marginals:
-        return _marginals(self, theta, queries.has, queries.lacks, queries.draws)
-
     def routes(self, queries: Queries) -> list[Route]:
         return [self._sum_weights, lambda *asked: Estimate(self._in_batches(_log_mass, *asked))]
 
     def quick_marginals(self, queries: Queries, theta: float) -> Marginals:
-        asked, position = queries.distinct()
-        return self._in_batches(_marginals, asked, theta)[position]
+        return self._in_batches(_marginals, queries, theta)
 
-    def quick_log_some(
-        self, queries: Queries, members: Sets, theta: float
+    def quick_log_tally(
+        self, queries: Queries, tally: Tally, theta: float
     ) -> Float[np.ndarray, " query"]:
-        return self._in_batches(_log_some, queries, theta, members)
+        most = np.full(len(queries), self.n if tally.counted else 1)
+        return self._in_batches(_log_tally, queries, theta, tally.members, most)
 
     def gradient_size(self, most_draws: int) -> int:
         return len(self.members)
@@ -91,7 +89,7 @@ class Hypotheses(Space):
         return Estimate(log_mass, is_accurate(log_mass, log_error))
 
     def _in_batches(
-        self, kernel: Callable[..., Array], queries: Queries, theta: float, *more: Sets
+        self, kernel: Callable[..., Array], queries: Queries, theta: float, *more: Any
     ) -> Float[np.ndarray, "query ..."]:
         columns = queries.has, queries.lacks, queries.draws, *more
         size = max(len(self.members), self.n)
@@ -141,26 +139,28 @@ def _log_likelihood(
     return jnp.where(agrees, draws[:, None] * log_draw[None, :], -jnp.inf)
 
 
-def _log_joint(space: Hypotheses, *asked: Any) -> Float[Array, "query hypothesis"]:
-    return _log_likelihood(space, *asked) + (space.log_weights - log_sum(space.log_weights))[None]
+def _log_prior(space: Hypotheses) -> Float[AnyArray, "1 hypothesis"]:
+    return (space.log_weights - log_sum(space.log_weights))[None]
 
 
 @jax.jit
 def _log_mass(space: Hypotheses, theta: Scalar, has: Sets, lacks: Sets, draws: Array) -> Array:
-    asked = space, theta, has, lacks, draws
-    return vanished_terms(space.vanished, _log_likelihood(*asked), log_sum(_log_joint(*asked), 1))
+    each = _log_likelihood(space, theta, has, lacks, draws)
+    return vanished_terms(space.vanished, each, log_sum(each + _log_prior(space), axis=1))
 
 
-def _log_some(
-    space: Hypotheses, theta: Scalar, has: Sets, lacks: Sets, draws: Array, members: Sets
+def _log_tally(
+    space: Hypotheses, theta: Scalar, has: Sets, lacks: Sets, draws: Array, group: Sets, most: Array
 ) -> Array:
-    holds_none = _agrees(jnp.transpose(space.members), jnp.zeros_like(members), members)
-    return log_sum(jnp.where(holds_none, -jnp.inf, _log_joint(space, theta, has, lacks, draws)), 1)
+    """The log mass, with each hypothesis counted once for each member held, up to `most` times."""
+    held = jax.lax.population_count(group[:, None] & space.members[None]).sum(axis=2)
+    log_times = safe_log(jnp.minimum(held.astype(np.float64), most[:, None].astype(np.float64)))
+    log_joint = _log_likelihood(space, theta, has, lacks, draws) + _log_prior(space)
+    return log_sum(log_joint + log_times, axis=1)
 
 
-@jax.jit
 def _marginals(space: Hypotheses, theta: Scalar, has: Sets, lacks: Sets, draws: Array) -> Array:
-    log_joint = _log_joint(space, theta, has, lacks, draws)
+    log_joint = _log_likelihood(space, theta, has, lacks, draws) + _log_prior(space)
     posterior = conditional(log_joint, log_sum(log_joint, axis=1)[:, None])
     # As floats the members take 64 times the memory, so they are unpacked a tile at a time.
     size = min(sizes.rows_within(sizes.for_device(sizes.CACHE), space.n), len(space.members))
@@ -171,4 +171,4 @@ def _marginals(space: Hypotheses, theta: Scalar, has: Sets, lacks: Sets, draws: 
         members = sets.contains(tile[1], np.arange(space.n)).astype(total.dtype)
         return total + tile[0].T @ members, None
 
-    return jax.lax.scan(jax.checkpoint(add_tile), jnp.zeros((len(has), space.n)), tiles)[0]
+    return jax.lax.scan(add_tile, jnp.zeros((len(has), space.n)), tiles)[0]

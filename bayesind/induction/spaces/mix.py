@@ -1,8 +1,7 @@
 """A weighted sum of other spaces, which need not be of one type."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
 
 import jax.numpy as jnp
 import numpy as np
@@ -10,9 +9,9 @@ from jaxtyping import Array, Float, Int
 
 from bayesind.induction import sets
 from bayesind.induction.queries import Queries
-from bayesind.induction.sets import Sets
 from bayesind.induction.spaces.space import Marginals, Route, Space, conditional, pytree
 from bayesind.induction.spaces.table.stored import StoredTable, tabulate
+from bayesind.induction.spaces.tally import Tally
 from bayesind.numerics.accuracy import Estimate
 from bayesind.numerics.arrays import AnyArray, Scalar, namespace
 from bayesind.numerics.logs import log_sum, normalised, vanished_terms
@@ -35,34 +34,43 @@ class Mix(Space):
         return normalised(np.asarray(self.log_weights))
 
     def log_mass(self, queries: Queries, theta: Scalar) -> Float[Array, " query"]:
-        each = self._log_masses(queries, theta)
-        return vanished_terms(self.vanished, each.T, log_sum(self._weighted(each), axis=0))
-
-    def marginals(self, queries: Queries, theta: Scalar) -> Marginals:
-        log_joint = self._weighted(self._log_masses(queries, theta))
-        each = (part.marginals(own, theta) for part, own in self._ask(queries))
-        return self._averaged(each, log_joint, log_sum(log_joint, axis=0))
+        each = jnp.stack([part.log_mass(own, theta) for part, own in self._ask(queries)], axis=1)
+        log_shares = self.log_weights - log_sum(self.log_weights)
+        return vanished_terms(self.vanished, each, log_sum(each + log_shares[None, :], axis=1))
 
     def routes(self, queries: Queries) -> list[Route]:
         """Each part picks its own routes."""
         return [lambda *asked: Estimate(np.logaddexp.reduce(self._quick_log_joint(*asked)))]
 
     def quick_marginals(self, queries: Queries, theta: float) -> Marginals:
-        log_joint = self._quick_log_joint(queries, theta)
-        each = (part.quick_marginals(own, theta) for part, own in self._ask(queries))
-        return self._averaged(each, log_joint, np.logaddexp.reduce(log_joint))
+        """The parts' marginals, weighted by how probable each part is given the query."""
+        log_joint, total = self._quick_log_joint(queries, theta), np.zeros((len(queries), self.n))
+        beliefs = conditional(log_joint, np.logaddexp.reduce(log_joint)[None, :])[:, :, None]
+        for (part, own), order, belief in zip(
+            self._ask(queries), self.orders, beliefs, strict=True
+        ):
+            # A part that rules the query out gives NaN, but has no say.
+            weighed = belief * np.where(belief > 0, part.quick_marginals(own, theta), 0.0)
+            total += weighed if order is None else weighed[:, np.argsort(order)]
+        return total
 
-    def quick_log_some(
-        self, queries: Queries, members: Sets, theta: float
+    def quick_log_tally(
+        self, queries: Queries, tally: Tally, theta: float
     ) -> Float[np.ndarray, " query"]:
         each = [
-            part.quick_log_some(own, _reordered(members, order), theta)
+            part.quick_log_tally(
+                own, Tally(sets.reordered(tally.members, order), tally.counted), theta
+            )
             for (part, own), order in zip(self._ask(queries), self.orders, strict=True)
         ]
         return np.logaddexp.reduce(np.stack(each) + self.log_shares[:, None])
 
     def gradient_size(self, most_draws: int) -> int:
         return sum(part.gradient_size(most_draws) for part in self.parts)
+
+    @property
+    def plans_for_queries(self) -> bool:
+        return any(part.plans_for_queries for part in self.parts)
 
     @property
     def is_exact(self) -> bool:
@@ -82,43 +90,16 @@ class Mix(Space):
     def to_table(self) -> StoredTable:
         return tabulate(self)
 
-    def _log_masses(self, queries: Queries, theta: Scalar) -> Float[Array, "part query"]:
-        return jnp.stack([part.log_mass(own, theta) for part, own in self._ask(queries)])
-
-    def _weighted(self, each: Float[Array, "part query"]) -> Float[Array, "part query"]:
-        return each + (self.log_weights - log_sum(self.log_weights))[:, None]
-
     def _quick_log_joint(self, queries: Queries, theta: float) -> Float[np.ndarray, "part query"]:
         each = [part.quick_log_mass(own, theta) for part, own in self._ask(queries)]
         return np.stack(each) + self.log_shares[:, None]
 
-    def _averaged(
-        self,
-        marginals: Iterable[Marginals],
-        log_joint: Float[AnyArray, "part query"],
-        log_mass: Float[AnyArray, " query"],
-    ) -> Any:
-        """The parts' marginals, weighted by how probable each part is given the query."""
-        xp, total = namespace(log_joint), 0.0
-        beliefs = conditional(log_joint, log_mass[None, :])[:, :, None]
-        for own, order, belief in zip(marginals, self.orders, beliefs, strict=True):
-            # A part that rules the query out gives NaN, but has no say.
-            weighed = belief * xp.where(belief > 0, own, 0.0)
-            total += weighed if order is None else weighed[:, xp.argsort(order)]
-        return total
-
     def _ask(self, queries: Queries) -> Iterator[tuple[Space, Queries]]:
         """Each part, with the queries in its own order of categories."""
         for part, order in zip(self.parts, self.orders, strict=True):
-            has, lacks = (_reordered(some, order) for some in (queries.has, queries.lacks))
-            yield part, replace(queries, has=has, lacks=lacks)
-
-
-def _reordered(some: Sets, order: Order | None) -> Sets:
-    if order is None:
-        return some
-    if isinstance(some, np.ndarray) and isinstance(order, np.ndarray):
-        return sets.pack(sets.unpack(some, len(order))[:, order])
-    members = jnp.pad(sets.contains(some, order), ((0, 0), (0, -len(order) % 64)))
-    bits = members.reshape(*some.shape, 64).astype(np.uint64)
-    return (bits << np.arange(64, dtype=np.uint64)[None, None, :]).sum(axis=2)
+            has, lacks = (sets.reordered(some, order) for some in (queries.has, queries.lacks))
+            named = queries.named
+            if named is not None and order is not None:
+                xp = namespace(order, named)
+                named = xp.append(xp.argsort(order), -1)[named]
+            yield part, replace(queries, has=has, lacks=lacks, named=named)

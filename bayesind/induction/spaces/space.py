@@ -18,7 +18,7 @@ from jaxtyping import Array, Float
 from bayesind.compute import sizes
 from bayesind.errors import InputError, listing
 from bayesind.induction.queries import Queries
-from bayesind.induction.sets import Sets, check_size
+from bayesind.induction.sets import check_size
 from bayesind.induction.spaces.listing import (
     MOST_LISTED,
     MOST_TABULATED,
@@ -28,8 +28,9 @@ from bayesind.induction.spaces.listing import (
     list_all,
     list_best,
 )
+from bayesind.induction.spaces.tally import Tally
 from bayesind.numerics.accuracy import Estimate, first_accurate
-from bayesind.numerics.arrays import AnyArray, Scalar, namespace
+from bayesind.numerics.arrays import AnyArray, Scalar, is_concrete, namespace
 from bayesind.numerics.logs import log_sum_runs
 from bayesind.progress import progress
 
@@ -38,8 +39,6 @@ Marginals = Float[AnyArray, "query category"]
 # One way to get the log masses of queries that do not contradict themselves, given theta.
 Route = Callable[[Queries, float], Estimate]
 
-# `quick_marginals` may lose the digits of a probability that is smaller than this.
-SMALLEST_MARGINAL = 1e-200
 # Among fewer queries, looking for repeats takes longer than answering them twice.
 FEWEST_MERGED = 16
 # A sampled prior is tabulated by estimating each hypothesis on its own, up to this many categories.
@@ -93,19 +92,19 @@ class Space(ABC):
         return first_accurate(routes, possible, np.full(len(asked), -np.inf))[position]
 
     def quick_marginals(self, queries: Queries, theta: float) -> Marginals:
-        """`marginals`, accurate down to `SMALLEST_MARGINAL`."""
+        """`marginals`, for concrete queries."""
         return self._as_marginals(self.quick_log_mass(queries.with_each_category(self.n), theta))
 
-    def quick_log_some(
-        self, queries: Queries, members: Sets, theta: float
+    def quick_log_tally(
+        self, queries: Queries, tally: Tally, theta: float
     ) -> Float[np.ndarray, " query"]:
-        """The log mass of each query's hypotheses that hold at least one of its `members`.
+        """The log mass of each query's hypotheses, each counted as often as the tally says.
 
-        Here it is a sum over which member is the first to be held, with a query for each.
+        Here it is a sum with a query for each member.
         """
-        first = [Queries.first_members(group[None], self.n) for group in members]
-        row = np.repeat(np.arange(len(queries)), list(map(len, first)))
-        terms = Queries.of(np.vstack([q.has for q in first]), np.vstack([q.lacks for q in first]))
+        each = [Queries.each_member(group[None], self.n, tally.counted) for group in tally.members]
+        row = np.repeat(np.arange(len(queries)), list(map(len, each)))
+        terms = Queries.of(np.vstack([q.has for q in each]), np.vstack([q.lacks for q in each]))
         log_mass = self.quick_log_mass(queries[row] & terms, theta)
         return np.asarray(log_sum_runs(log_mass, row, len(queries)))
 
@@ -115,6 +114,11 @@ class Space(ABC):
         It is 0 for a space that bounds its own memory, whose queries should not be cut up.
         """
         return 0
+
+    @property
+    def plans_for_queries(self) -> bool:
+        """Whether `log_mass` needs the values of its queries, which should then not be traced."""
+        return False
 
     @property
     def is_exact(self) -> bool:
@@ -158,9 +162,12 @@ class Space(ABC):
     @cached_property
     def kernel_input(self) -> Self:
         """The copy that kernels are given: on the device, and with no names to recompile for."""
-        if any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(self)):
-            raise InputError("Under jit, vmap or grad, use bi.log_strength in place of evaluate.")
+        self.check_concrete()
         return jax.device_put(replace(self, categories=("",) * self.n))
+
+    def check_concrete(self) -> None:
+        if not is_concrete(self):
+            raise InputError("Under jit, vmap or grad, use bi.log_strength in place of evaluate.")
 
     def __getstate__(self) -> dict[str, Any]:
         """Pickle the fields alone, as NumPy arrays: JAX would unpickle its own in float32."""

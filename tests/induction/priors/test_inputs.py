@@ -107,7 +107,7 @@ def frame(**columns):
         ("table", (["a;b"], [0] * 2), "neither ';' nor '->'"),
         ("table", (["a", "b"], [0] * 3), r"2\^2 = 4 values"),
         ("table", (names(44), None), r"2\^44 hypotheses \(131,072 GiB.*`tree`"),
-        ("pairwise", (square(np.eye(44)),), r"2\^44 hypotheses"),
+        ("pairwise", (square(np.ones((51, 51))),), r"2\^51 hypotheses"),
         ("pairwise", (square(np.eye(2)), np.nan), "coupling must be a finite number"),
         ("pairwise", (square(np.eye(2)), 1, [1, 2, 3]), "Give 2 numbers, or one"),
         ("pairwise", (square(np.eye(2)), 1, {"c0": 1}), "no value for 'c1'"),

@@ -153,7 +153,7 @@ def test_categories_that_do_not_differ_share_a_property():
         (lambda: bi.priors.causal([("a", "a")]), "cycle"),
         (lambda: bi.priors.causal(["ab"]), r"edges\[0\]"),
         (lambda: bi.priors.causal(pd.DataFrame({"x": ["a"], "y": ["b"]})), "which way"),
-        (lambda: bi.priors.causal([(name,) for name in names(41)]), "limit"),
+        (lambda: bi.priors.causal([(name,) for name in names(20_001)]), "20,000"),
         (lambda: bi.priors.causal(LINKS, transmission=1.1), "transmission must"),
         (lambda: bi.priors.clusters(SIMILARITY, phi=0), "phi must"),
         (lambda: bi.priors.clusters(SIMILARITY, unions=0), "unions must"),

@@ -109,7 +109,7 @@ def test_a_table_of_many_blocks(build, extreme, monkeypatch):
 def test_the_route_that_visits_only_named_categories(space, extreme, monkeypatch):
     rng = np.random.default_rng(4)
     prior, weights = space(rng, extreme)
-    monkeypatch.setattr(type(prior), "entries", lambda _, width: width or 1000)
+    monkeypatch.setattr(type(prior), "entries", lambda *asked: asked[-1] or 1000)
     monkeypatch.setattr(factorised, "WIDTHS", (8,))
     check(prior, weights, rng, 0.0, "all", count=150)
     check(prior, weights, rng, 0.7, "all")
@@ -159,8 +159,7 @@ def test_the_quadrature_gives_the_sampling_factor(n, most):
     sizes = np.unique(np.geomspace(1, n, 40).round())
     draws = np.array([0, 1, (most + 1) // 2, most])
     for theta in (1.0, 0.5, 1e-3, 0.0):
-        with jax.enable_x64(True):
-            weights = np.asarray(tilt_log_weights(draws, theta, n, most))
+        weights = np.stack([tilt_log_weights(count, theta, n, most) for count in draws])
         tilts = tilts_for(n, most)
         factor = logsumexp(weights[:, None] - np.outer(sizes, tilts), axis=2)
         exact = np.outer(draws, np.log(theta / sizes + (1 - theta) / n))

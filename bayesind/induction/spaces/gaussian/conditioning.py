@@ -20,6 +20,7 @@ from jax.scipy.linalg import solve_triangular
 from jax.scipy.special import erfc, ndtri
 from jaxtyping import Array, Float, Int
 
+from bayesind.induction import sets
 from bayesind.induction.sampling import draw_likelihood
 from bayesind.numerics.arrays import AnyArray, Scalar
 from bayesind.numerics.logs import finite_peak
@@ -87,10 +88,10 @@ def draw(
         residuals = some.residuals + regression @ (factor @ normals - some.residuals[named])
         has = field.loading[:, None] * level[None, :] + residuals > field.cuts[:, None]
         said = jnp.zeros(len(has)).at[named].add(signs)[:, None]
-        hypotheses = _packed(jnp.where(said == 0, has, said > 0))
-        size = jax.lax.population_count(hypotheses).sum(axis=0).astype(np.int64)
+        hypotheses = sets.pack(jnp.where(said == 0, has, said > 0).T)
+        size = jax.lax.population_count(hypotheses).sum(axis=1).astype(np.int64)
         log_likelihood = draws * jnp.log(draw_likelihood(size, len(has), theta))
-        return log_weight + log_share + log_likelihood, hypotheses.T, bins
+        return log_weight + log_share + log_likelihood, jnp.asarray(hypotheses), bins
 
     def adapt(histogram: Array, pilot: Points) -> tuple[Array, None]:
         log_weight, _, bins = tile(histogram, pilot)
@@ -150,9 +151,3 @@ def _adapted(histogram: Array, log_weights: Array, bins: Array) -> Float[Array, 
     best = jnp.sqrt(histogram * jax.ops.segment_sum(squares, bins, BINS))
     best = jnp.convolve(best, jnp.array([1.0, 2.0, 3.0, 2.0, 1.0]), "same") ** 0.7 + 1e-300
     return (1 - DEFENSIVE) * best / best.sum() + DEFENSIVE / BINS
-
-
-def _packed(has: Array) -> Array:
-    """A row of booleans for each category, as a row of bits for each word."""
-    bits = jnp.pad(has, ((0, -len(has) % 64), (0, 0))).reshape(-1, 64, has.shape[1])
-    return (bits.astype(np.uint64) << np.arange(64, dtype=np.uint64)[None, :, None]).sum(axis=1)

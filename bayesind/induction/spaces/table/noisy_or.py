@@ -3,14 +3,24 @@
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Int
+from jaxtyping import Array, Float, Int
 
 from bayesind.induction.spaces.space import pytree
 from bayesind.induction.spaces.table.space import TableSpace
 from bayesind.induction.spaces.table.stored import StoredTable, tabulate
 from bayesind.induction.spaces.table.sums import Blocks
-from bayesind.numerics.arrays import AnyArray, Scalar
+from bayesind.numerics.arrays import AnyArray, Scalar, namespace
 from bayesind.numerics.logs import safe_log
+
+
+def log_noisy_or(background: Scalar, transmission: Scalar, most: int) -> Float[AnyArray, "count 2"]:
+    """The log probabilities of lacking and having the property, by how many parents have it."""
+    xp = namespace(background, transmission)
+    causes = xp.append(background, xp.full(most, transmission))
+    # This is a running sum and not a product with the count, because 0 * log(0) would be NaN.
+    certain = causes == 1
+    log_lacks = xp.cumsum(xp.where(certain, -np.inf, xp.log1p(-xp.where(certain, 0.0, causes))))
+    return xp.stack([log_lacks, safe_log(-xp.expm1(log_lacks))], axis=1)
 
 
 @pytree
@@ -20,15 +30,12 @@ class NoisyOr(TableSpace):
     background: Scalar
     transmission: Scalar
 
+    @property
+    def entry_time(self) -> float:
+        return self.n / 2
+
     def blocks(self, bits: int) -> Blocks:
-        # The log probability of lacking the property, by how many parents have it. This is a
-        # running sum and not a product with that number, because 0 * log(0) would be NaN.
-        causes = jnp.append(self.background, jnp.full(self.n, self.transmission))
-        certain = causes == 1
-        log_lacks = jnp.cumsum(
-            jnp.where(certain, -jnp.inf, jnp.log1p(-jnp.where(certain, 0.0, causes)))
-        )
-        log_states = jnp.stack([log_lacks, safe_log(-jnp.expm1(log_lacks))], axis=1).ravel()
+        log_states = jnp.ravel(log_noisy_or(self.background, self.transmission, self.n))
 
         def block(index: Array) -> Array:
             masks = jnp.asarray(index, np.int64) << bits | jnp.arange(2**bits, dtype=np.int64)

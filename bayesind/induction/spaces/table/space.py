@@ -20,7 +20,7 @@ from bayesind.numerics.arrays import Scalar
 from bayesind.numerics.logs import finite_peak
 from bayesind.progress import progress
 
-MOST_CATEGORIES = 40
+MOST_CATEGORIES = 50
 
 
 class TableSpace(Space):
@@ -58,6 +58,14 @@ class TableSpace(Space):
     @property
     def block_count(self) -> int:
         return 2 ** (self.n - self.block_bits)
+
+    def time(self, queries: int, most_draws: int) -> float:
+        """Roughly how many nanoseconds one core needs for a batch."""
+        return 2**self.n * self.entry_time * (1 + min(most_draws, 2)) + 100 * queries
+
+    @property
+    def entry_time(self) -> float:
+        return 1.0
 
     def log_mass(self, queries: Queries, theta: Scalar) -> Float[Array, " query"]:
         return sums.traceable_log_mass(self, queries, theta)

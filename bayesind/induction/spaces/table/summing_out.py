@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Float, Int, UInt64
+from jaxtyping import Array, Float, UInt64
 
 from bayesind.compute import devices
 from bayesind.induction import sets
@@ -114,14 +114,12 @@ def plan_passes(
             table = SummedOut(
                 field[order], bonds[np.ix_(order, order)], all_spins(summed.bit_count())
             )
-            has, lacks = (_reordered(some[own], order) for some in (queries.has, queries.lacks))
+            has, lacks = (
+                sets.reordered(some[own], order)[:, 0].astype(np.int64)
+                for some in (queries.has, queries.lacks)
+            )
             passes.append(Pass(table, own, has, lacks, draws))
     return passes
-
-
-def _reordered(some: sets.Sets, order: Int[np.ndarray, " category"]) -> Int[np.ndarray, " set"]:
-    """Sets as masks in which bit i is category `order[i]`."""
-    return sets.unpack(some, len(order))[:, order] @ (1 << np.arange(len(order)))
 
 
 def _cheapest_cover(named: UInt64[np.ndarray, " query"], n: int) -> list[int]:
