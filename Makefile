@@ -33,7 +33,7 @@ check-gpu: .venv/installed
 	$(BIN)/python -c "import jax; print(jax.devices('gpu'))"
 	XLA_PYTHON_CLIENT_PREALLOCATE=false $(BIN)/pytest -m ""
 	$(BIN)/python -m benchmarks devices.gpu
-	$(BIN)/bayesind profile configs/profiles/full.toml --device gpu --out runs/full-gpu
+	$(BIN)/bayesind profile full --device gpu --out runs/full-gpu
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv

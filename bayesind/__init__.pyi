@@ -28,6 +28,7 @@ from .inference.convergence import ConvergenceError as ConvergenceError
 from .overhypotheses import Counts as Counts
 from .overhypotheses import fit_kinds as fit_kinds
 from .overhypotheses import fit_overhypothesis as fit_overhypothesis
+from .progress import LongJobWarning as LongJobWarning
 from .ratings import RatingModel as RatingModel
 from .ratings import compare as compare
 from .ratings import fit_ratings as fit_ratings

@@ -100,7 +100,7 @@ def profile():
     from bayesind.runner.profiling.growth import display
 
     with tempfile.TemporaryDirectory() as folder:
-        taken = seconds("-m", "bayesind", "profile", "configs/profiles/quick.toml", "--out", folder)
+        taken = seconds("-m", "bayesind", "profile", "quick", "--out", folder)
         run = bi.load_run(folder)
     assert (run.table["status"] == "ok").all()
     figures = display(run.tables).figures

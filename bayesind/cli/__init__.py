@@ -6,6 +6,7 @@ Commands import the library inside their bodies, so that `--help` loads neither 
 import atexit
 import gc
 import sys
+import warnings
 
 import typer
 
@@ -34,6 +35,7 @@ def main() -> None:
     # again at exit, would take a fifth of a small command's time.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
+    warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"
     try:
         app(prog_name="bayesind")
     except (InputError, ClusterError) as error:

@@ -50,6 +50,10 @@ def evaluate(
     of_arguments, of_groups = of_data.pop("arguments", {}), of_data.pop("groups", {})
     if not (isinstance(of_arguments, dict) and isinstance(of_groups, dict)):
         raise InputError("--declare needs a key after the dot, as in arguments.sheet=Data.")
+    if of_arguments and "->" in arguments:
+        raise InputError("--declare arguments.KEY is about a file of arguments. Leave it out.")
+    if of_groups and groups is None:
+        raise InputError("--declare groups.KEY is about the file of --groups. Name that file.")
     kind = check_choice("--prior", prior, CONSTRUCTORS)
     given = {"kind": kind, first_input(kind): declared(data, of_data)}
     parameters = parse_overrides(overrides)

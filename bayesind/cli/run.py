@@ -10,6 +10,7 @@ from typer import Argument, Option
 from bayesind.cli.options import Device, Overrides
 from bayesind.cli.output import run_into_folder
 from bayesind.errors import InputError
+from bayesind.examples import PROFILES
 
 Config = Annotated[Path, Argument(metavar="CONFIG", help="A TOML file.")]
 RunFolder = Annotated[
@@ -58,7 +59,9 @@ def run(
 
 
 def profile(
-    config: Config,
+    config: Annotated[
+        Path, Argument(metavar="CONFIG", help="quick, full, or a TOML file of your own.")
+    ],
     device: Device = None,
     out: RunFolder = None,
     overrides: Overrides = None,
@@ -69,6 +72,8 @@ def profile(
     """Measure how time and memory grow with the size of a problem."""
     from bayesind.runner.config.reading import parse_overrides, read_config
 
+    if not config.is_file() and str(config) in PROFILES:
+        config = PROFILES[str(config)]
     read = read_config(config, parse_overrides(overrides, device=device, trace=trace))
     if read.study.model != "profile":
         raise InputError(f'{config} has no model = "profile". Use `bayesind run` for it.')

@@ -21,6 +21,7 @@ Result = TypeVar("Result")
 
 # However cheap rows are, a batch has no more, so that a middling job still reaches every core.
 MOST_ROWS = 4096
+FEWER = "To shorten it, give fewer arguments or use more devices."
 
 
 def in_batches(
@@ -42,7 +43,7 @@ def in_batches(
         return tuple(sizes.full_batch(np.asarray(column), index, size) for column in columns)
 
     results = []
-    with progress("Queries", rows) as bar:
+    with progress("Queries", rows, if_long=FEWER) as bar:
         for result in spread(kernel, shared, batch, -(-rows // size)):
             results.append(result)
             bar.update(min(size, rows - bar.n))

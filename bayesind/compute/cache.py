@@ -1,4 +1,8 @@
-"""Keeping compiled kernels on disk between processes, with JAX's persistent compilation cache."""
+"""Keeping compiled kernels on disk between processes, with JAX's persistent compilation cache.
+
+JAX's key covers its version and the processor's instruction set, so the nodes of a cluster can
+share one folder.
+"""
 
 import contextlib
 import os
@@ -33,7 +37,8 @@ def cache_compilations(folder: str | os.PathLike[str] | None = None) -> Path | N
     if not folder and named == "off":
         return None
     path = Path(named or platformdirs.user_cache_path("bayesind") / "compilations")
-    if problem := _why_unusable(path := path.expanduser().absolute()):
+    path = path.expanduser().absolute()
+    if problem := _why_unusable(path):
         if folder:
             raise InputError(f"Compilations cannot be kept in {path}: {problem}. Name another.")
         return None

@@ -8,7 +8,7 @@ import os
 import re
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from contextvars import ContextVar
 from typing import Any, ParamSpec, TypeVar
 
@@ -67,6 +67,23 @@ def only(chosen: tuple[Device, ...]) -> Iterator[None]:
             yield
     finally:
         _chosen.reset(token)
+
+
+@contextmanager
+def on_cpu_if(tiny_steps: bool) -> Iterator[None]:
+    """Within this context, a loop of many tiny steps takes the CPU unless a device was named.
+
+    On a GPU each step is launched from the host, which takes longer than the step's arithmetic.
+    """
+    import jax
+
+    named = bool(_chosen.get()) or jax.default_device.value is not None
+    processors = []
+    if tiny_steps and not named and devices()[0].platform != "cpu":
+        with suppress(RuntimeError):  # JAX_PLATFORMS may rule the CPU out
+            processors = jax.local_devices(backend="cpu")
+    with only((processors[0],)) if processors else nullcontext():
+        yield
 
 
 def on_device(function: Callable[P, R]) -> Callable[P, R]:

@@ -8,16 +8,18 @@ import collections
 import functools
 import itertools
 import threading
+import weakref
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, TypeVar
 
 import jax
 import numpy as np
-from jax.sharding import Mesh, NamedSharding, PartitionSpec
+from jax.sharding import Mesh, NamedSharding, PartitionSpec, Sharding, SingleDeviceSharding
 
 from bayesind.compute import cluster
 from bayesind.compute.devices import Device, core_count, devices, local_devices, only
+from bayesind.compute.sizes import CACHE
 from bayesind.compute.xla import jit_kernel
 
 Result = TypeVar("Result")
@@ -27,6 +29,8 @@ Item = Callable[[int], tuple[Any, ...]]
 
 _worker = threading.local()
 _compiled = functools.cache(jit_kernel)
+# The copies of large arrays on other devices, by the identity of the original and where they are.
+_copies: dict[tuple[int, Sharding], jax.Array] = {}
 
 
 def lanes() -> int:
@@ -81,7 +85,7 @@ def spread(
         return _sharded(kernel, shared, item, count)
     device = local_devices()[0]
     if count > 2 or len(jax.local_devices()) > 1 or device.platform != "cpu":
-        shared = jax.device_put(shared, device)
+        shared = jax.tree.map(lambda leaf: _placed(leaf, SingleDeviceSharding(device)), shared)
     return in_threads(
         lambda index: jax.device_get(_compiled(kernel)(*shared, *item(index))), count, [device]
     )
@@ -112,10 +116,7 @@ def _sharded(
 
     def place(tree: Any, *axes: str) -> Any:
         sharding = NamedSharding(mesh, PartitionSpec(*axes))
-        return jax.tree.map(
-            lambda whole: jax.make_array_from_callback(whole.shape, sharding, whole.__getitem__),
-            jax.tree.map(np.asarray, tree),
-        )
+        return jax.tree.map(lambda leaf: _placed(leaf, sharding), tree)
 
     shared = place(shared)
     for start in range(0, count, mesh.size):
@@ -124,6 +125,22 @@ def _sharded(
         with cluster.communicating():
             results = jax.device_get(_mapped(kernel, mesh)(shared, stacked))
         yield from _unstacked(results, min(mesh.size, count - start))
+
+
+def _placed(value: Any, sharding: Sharding) -> jax.Array:
+    """The value on these devices. A large JAX array, such as a stored table, is sent only once."""
+    is_jax = isinstance(value, jax.Array)
+    if (key := (id(value), sharding)) in _copies:
+        return _copies[key]
+    if len(sharding.device_set) == 1:
+        copy = jax.device_put(value, sharding)
+    else:
+        whole = np.asarray(value)
+        copy = jax.make_array_from_callback(whole.shape, sharding, whole.__getitem__)
+    if is_jax and value.size >= CACHE and value.sharding.device_set != sharding.device_set:
+        _copies[key] = copy
+        weakref.finalize(value, _copies.pop, key, None)
+    return copy
 
 
 @functools.cache

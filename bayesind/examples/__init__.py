@@ -14,6 +14,7 @@ mammal_features = FOLDER / "mammals" / "features.csv"
 mammal_similarity = FOLDER / "mammals" / "similarity.csv"
 mammal_tree = FOLDER / "mammals" / "taxonomy.nwk"
 mammal_groups = FOLDER / "mammals" / "groups.csv"
+PROFILES = {name: FOLDER / "profiles" / f"{name}.toml" for name in ("quick", "full")}
 
 
 def heit_table(number: int) -> Path:

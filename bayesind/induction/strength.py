@@ -23,12 +23,15 @@ from bayesind.induction.baselines import Baseline
 from bayesind.induction.queries import Queries
 from bayesind.induction.sampling import Sampling, theta_of
 from bayesind.induction.spaces import Space
-from bayesind.numerics.arrays import AnyArray, Scalar
-from bayesind.numerics.logs import log_sum_runs, safe_log
+from bayesind.induction.spaces.tilts import log_binomial_terms
+from bayesind.numerics.arrays import AnyArray, Scalar, is_concrete
+from bayesind.numerics.logs import log_sum, log_sum_runs, safe_log
 
 GENERAL = ("all", "share")
 # `log_strength` returns no errors, so it gives NaN for an estimate with a larger relative one.
 LARGEST_TRACED_ERROR = 0.03
+# A polynomial in theta needs a sum for each power, so it is used only up to this many draws.
+MOST_EXPANDED = 8
 
 
 @jax.tree_util.register_dataclass
@@ -107,7 +110,7 @@ def log_strength(
     if isinstance(space, Baseline):
         return safe_log(jnp.asarray(_baseline_terms(space, encoded)) @ space.weights)
     theta = jnp.asarray(encoded.theta if theta is None else theta, np.float64)
-    values = jnp.asarray(encoded.log_strength(space.log_mass(encoded.queries, theta)))
+    values = jnp.asarray(encoded.log_strength(_log_mass(space, encoded.queries, theta)))
     if space.is_exact:
         return values
 
@@ -118,6 +121,23 @@ def log_strength(
     # A quarter of the draws has about twice the error.
     errors = jax.lax.map(again, jax.random.split(jax.random.key(0), 8)).std(axis=0, ddof=1) / 2
     return jnp.where(errors > LARGEST_TRACED_ERROR, jnp.nan, values)
+
+
+def _log_mass(space: Space, queries: Queries, theta: Array) -> Float[Array, " query"]:
+    """`space.log_mass`. If nothing but theta is traced, the sums are taken once, while tracing.
+
+    A mass is a polynomial in theta, whose m-th coefficient is the mass with m strong draws.
+    """
+    most = queries.most_draws
+    only_theta = not is_concrete(theta) and is_concrete((space, queries))
+    if not (only_theta and space.is_exact and 0 < most <= MOST_EXPANDED):
+        return space.log_mass(queries, theta)
+    has, lacks, draws = map(np.asarray, (queries.has, queries.lacks, queries.draws))
+    with jax.core.eval_context():
+        each = (Queries.of(has, lacks, draws.clip(max=m)) for m in range(most + 1))
+        coefficients = np.column_stack([space.quick_log_mass(own, 1.0) for own in each])
+    terms = jax.vmap(lambda k: log_binomial_terms(k, theta, space.n, most))(np.arange(most + 1))
+    return log_sum(terms[draws] + coefficients, axis=1)
 
 
 def _baseline_terms(baseline: Baseline, encoded: Encoded) -> Float[AnyArray, "argument term"]:

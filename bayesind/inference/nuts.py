@@ -16,7 +16,8 @@ from jax.flatten_util import ravel_pytree
 from jaxtyping import Array, Float
 from numpyro.infer.hmc import HMCState, hmc
 
-from bayesind.compute.devices import local_devices
+from bayesind.compute import sizes
+from bayesind.compute.devices import local_devices, on_cpu_if
 from bayesind.compute.parallel import in_threads
 from bayesind.compute.precision import in_float64
 from bayesind.compute.xla import as_single_kernel, jit_around_single_kernel
@@ -56,7 +57,9 @@ class Chains:
         self, target: Target, data: Any, rng: np.random.Generator, acceptance_level: int = 0
     ) -> None:
         self.target, self.rng, self.acceptance_level = target, rng, acceptance_level
-        self.data = in_float64(jax.device_put)(data)
+        self.is_small = sum(map(np.size, jax.tree.leaves(data))) < sizes.CALL
+        with on_cpu_if(self.is_small):
+            self.data = in_float64(jax.device_put)(data)
         size = sum(np.size(site) for site in target.zeros(data).values())
         self.positions = list(rng.uniform(-2, 2, (CHAINS, size)))
 
@@ -65,6 +68,10 @@ class Chains:
 
         Returns the records by chain and draw, and the number of divergences after the warm-up.
         """
+        with on_cpu_if(self.is_small):
+            return self._run(draws, thinning)
+
+    def _run(self, draws: int, thinning: int) -> tuple[Sites, int]:
         calls = 1 + -(-draws * thinning // STEPS)
         acceptance = ACCEPTANCE[min(self.acceptance_level, len(ACCEPTANCE) - 1)]
         fixed = (self.target, self.data, acceptance)

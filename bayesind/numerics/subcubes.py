@@ -100,7 +100,8 @@ def pad_plans(plans: Sequence[Plan], bits: int) -> list[Plan]:
                 Level(pad(level.parent, size), pad(level.allowed, size))
                 for level, size in zip(plan.levels, sizes, strict=True)
             ),
-            *(pad(array, length) for array in plan[1:]),
+            pad(plan.row, length),
+            *(padded(masks, length) for masks in (plan.fixed, plan.wanted)),
         )
         for plan in plans
     ]

@@ -84,3 +84,10 @@ def test_the_plots_label_their_axes():
         plots.belief(bi.posterior(prior, "pig").categories).get_xticklabels()[0].get_text() == "pig"
     )
     plt.close("all")
+
+
+@pytest.mark.parametrize("key", ["arguments", "groups"])
+def test_a_declaration_about_no_file_is_refused(cli, key):
+    words = "evaluate", "a -> b", "--prior", "tree", "--data", "(a,b);"
+    done = cli(*words, "--declare", f"{key}.sheet=Data")
+    assert done.code == 2 and f"--declare {key}.KEY is about" in done.err

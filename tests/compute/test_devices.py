@@ -224,7 +224,7 @@ def test_a_missing_gpu_is_an_error_and_not_a_cpu_run(cli, tmp_path):
         ["evaluate", "a -> b", "--prior", "tree", "--data", TREE, "--device", "gpu"],
         ["overhypothesis", COUNTS, "--device", "gpu"],
         ["run", ROOT / "configs" / "quickstart.toml", "--set", "device=gpu"],
-        ["profile", ROOT / "configs" / "profiles" / "quick.toml", "--device", "gpu"],
+        ["profile", "quick", "--device", "gpu"],
     ):
         done = cli(*words, "--out", tmp_path / "out")
         assert done.code == 2 and "finds no GPU" in done.err and not (tmp_path / "out").exists()

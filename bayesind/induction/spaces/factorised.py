@@ -17,6 +17,7 @@ from jaxtyping import Array, Bool, Float, Int
 
 from bayesind.compute import sizes
 from bayesind.compute.batching import in_batches
+from bayesind.compute.devices import on_cpu_if
 from bayesind.induction import sets
 from bayesind.induction.queries import Queries
 from bayesind.induction.sets import Sets
@@ -47,6 +48,8 @@ WIDTHS = (4, 8, 32)
 # The most tilts that one call of a kernel takes.
 MOST_TILTS = 8
 FEWEST_ROWS = 16
+# A GPU is slow at a loop of more steps than this, unless each step has so many numbers.
+MANY_STEPS, WIDE_STEP = 512, 2**16
 
 
 class Factorised(Space):
@@ -59,6 +62,11 @@ class Factorised(Space):
     def log_gain(self) -> float:
         """The log of the most by which visiting every category can magnify an underflow."""
         return 0.0
+
+    @property
+    def steps(self) -> int:
+        """The steps in the longest loop of its kernels."""
+        return 1
 
     @abstractmethod
     def tilted_log_mass(
@@ -149,13 +157,19 @@ class Factorised(Space):
             shared = space, whole, tilts, tally and tally.counted
             columns = [some[rows] for some in (queries.has, queries.lacks, *(tally or ())[:1])]
             work = visiting_all * len(tilts) * (4 if tally else 1)
-            return in_batches(_log_mass, shared, *columns, row_size=work, least=self.fewest_rows)
+            with on_cpu_if(self.steps > MANY_STEPS and len(rows) * len(tilts) < WIDE_STEP):
+                return in_batches(
+                    _log_mass, shared, *columns, row_size=work, least=self.fewest_rows
+                )
 
         def per_tilt(rows: Rows, tilts: Tilts) -> np.ndarray:
             each, choice = np.empty((len(rows), len(tilts))), narrowest[rows]
             if (choice < len(widths)).any():
                 weak = not queries.draws[rows[0]]
-                tilted = self._untilted(arithmetic) if weak else _tilted(space, arithmetic, tilts)
+                with on_cpu_if(self.steps > MANY_STEPS):
+                    tilted = (
+                        self._untilted(arithmetic) if weak else _tilted(space, arithmetic, tilts)
+                    )
             for index, width in enumerate(widths):
                 if (own := rows[choice == index]).size:
                     each[choice == index] = in_batches(

@@ -12,8 +12,8 @@ from bayesind.induction.queries import Queries
 from bayesind.induction.sampling import draw_likelihood
 from bayesind.numerics.logs import normalised
 
-# The unnormalised log weights of some consecutive masks, and the log of their sum.
-Block = tuple[Float[np.ndarray, " mask"], float]
+# The log weights of some consecutive masks.
+Block = Float[np.ndarray, " mask"]
 
 MOST_LISTED = 32
 # The most categories for which all 2^n weights are ever worked out one by one on the host.
@@ -45,12 +45,12 @@ def list_all(log_weights: Float[np.ndarray, " mask"], n: int) -> Listing:
     return Listing(members[order], normalised(log_weights)[order])
 
 
-def list_best(blocks: Iterable[Block], n: int, k: int, query: Queries, theta: float) -> Listing:
-    """The k most probable hypotheses given one query, keeping only the best so far in memory."""
+def list_best(
+    blocks: Iterable[tuple[int, Block]], n: int, k: int, query: Queries, theta: float
+) -> Listing:
+    """The k most probable hypotheses given one query, among some blocks with their numbers."""
     masks, log_weights, scores = np.empty(0, np.uint64), np.empty(0), np.empty(0)
-    log_total = -np.inf
-    for index, (block, block_total) in enumerate(blocks):
-        log_total = np.logaddexp(log_total, block_total)
+    for index, block in blocks:
         # No likelihood exceeds 1, so a weight under the k-th best score cannot reach the top k.
         floor = scores[-1] if len(scores) == k else -np.inf
         low = np.flatnonzero(block > floor)
@@ -62,7 +62,7 @@ def list_best(blocks: Iterable[Block], n: int, k: int, query: Queries, theta: fl
         masks = np.append(masks, new[placing])[kept]
         log_weights = np.append(log_weights, block[low[placing]])[kept]
         scores = scores[kept]
-    return Listing(sets.unpack(masks[:, None], n), log_weights - log_total)
+    return Listing(sets.unpack(masks[:, None], n), log_weights)
 
 
 def log_likelihood(

@@ -145,19 +145,18 @@ class Space(ABC):
         with progress("Hypotheses", 2**self.n) as bar:
             for rows in sizes.slices(2**self.n, sizes.CACHE):
                 masks = np.arange(rows.start, rows.stop, dtype=np.uint64)[:, None]
-                block = self.quick_log_mass(Queries.of(masks, masks ^ 2**self.n - 1), 0.0)
-                yield block, np.logaddexp.reduce(block)
-                bar.update(len(block))
+                yield self.quick_log_mass(Queries.of(masks, masks ^ 2**self.n - 1), 0.0)
+                bar.update(len(masks))
 
     def top(self, k: int, query: Queries, theta: float) -> Listing:
         """Up to k of the hypotheses that are most probable given one query, best first."""
-        return list_best(self.weight_blocks(), self.n, k, query, theta)
+        return list_best(enumerate(self.weight_blocks()), self.n, k, query, theta)
 
     def listing(self) -> Listing | None:
         """Every hypothesis, or None if they are too many to show."""
         if 2**self.n > MOST_LISTED:
             return None
-        return list_all(np.concatenate([block for block, _ in self.weight_blocks()]), self.n)
+        return list_all(np.concatenate(list(self.weight_blocks())), self.n)
 
     @cached_property
     def kernel_input(self) -> Self:

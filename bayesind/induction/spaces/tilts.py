@@ -80,7 +80,7 @@ def _log_factorials(most: int) -> Float[np.ndarray, " count"]:
 def tilt_batches(
     draws: Int[np.ndarray, " query"], theta: float, n: int, size: int | None
 ) -> Iterator[TiltBatch]:
-    """Queries that share a set of tilts, with `size` of those at a time (or all), in ascending order.
+    """Queries that share a set of tilts, with `size` of those at a time (or all), smallest first.
 
     More draws need more tilts. So queries are grouped as having none, up to 4, up to 16 and so on,
     and one query with many premises does not slow the others down.
@@ -98,7 +98,7 @@ def tilt_batches(
         step = size or len(tilts)
         weights = np.pad(weights, ((0, 0), (0, step)), constant_values=-np.inf)
         level = np.searchsorted(served, draws[rows])
-        with progress("Sampling", len(tilts)) as bar:
+        with progress("Sampling", len(tilts), if_long="Weak sampling is quicker.") as bar:
             for index, some in enumerate(sizes.slices(len(tilts), step)):
                 # A hypothesis holds the draws, so its size is at least 1.
                 fall = tilts[some.stop :] - tilts[some.stop - 1]

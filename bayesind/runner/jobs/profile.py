@@ -35,8 +35,11 @@ class PointsJob(Job):
 class ProfileJob(PointsJob):
     """One point of a scaling profile. Sweep `size` for a series."""
 
-    workload: Literal["table", "pairwise", "features", "tree", "overhypothesis", "curve", "curves"]
-    """`evaluate` under one of four priors, `fit_overhypothesis` by NUTS, or a curve fit."""
+    workload: Literal[
+        "table", "pairwise", "features", "tree", "chain", "web", "overhypothesis", "curve", "curves"
+    ]
+    """`evaluate` under one of six priors, `fit_overhypothesis` by NUTS, or a curve fit. `chain`
+    is a sparse `pairwise`, and `web` is `causal` with two random parents for each category."""
     vary: Literal[
         "categories", "arguments", "premises", "negatives", "groups", "degree", "points", "sets"
     ]

@@ -80,7 +80,10 @@ class RatingModelSettings(Settings):
             raise InputError(f"fit: {name!r} is not one of the prior's numbers. {hint}")
         start, parts = table[key], table.get("priors")
         if start is None and key not in VECTORS:
-            return read_newick(table["newick"]).default_rate if key == "rate" else 1.0
+            if key == "rate":
+                return read_newick(table["newick"]).default_rate
+            build(table)  # which refuses coordinates whose unit makes a scale of 1 absurd
+            return 1.0
         if isinstance(start, dict) and isinstance(parts, dict) and set(start) == set(parts):
             return [start[part] for part in parts]
         if isinstance(start, dict) or (start is None and parts is None):

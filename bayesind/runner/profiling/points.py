@@ -62,9 +62,15 @@ def measure_point(
 def _in_subprocess(request: dict[str, Any], time_limit: float) -> dict[str, Any]:
     """Send a request to `measuring.py` and return its findings, or why there are none."""
     command = [sys.executable, "-P", "-m", "bayesind.runner.profiling.measuring"]
+    uncached = os.environ | {"JAX_ENABLE_COMPILATION_CACHE": "false"}  # compiling is timed too
     try:
         done = subprocess.run(
-            command, input=json.dumps(request), capture_output=True, text=True, timeout=time_limit
+            command,
+            env=uncached,
+            input=json.dumps(request),
+            capture_output=True,
+            text=True,
+            timeout=time_limit,
         )
     except subprocess.TimeoutExpired:
         return _skipped(f"It was stopped at time_limit, {time_limit:g} s.")

@@ -1,5 +1,6 @@
 """Seeded problems of any size whose answers are known, and about how much work each is."""
 
+import itertools
 import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -49,7 +50,7 @@ class Problem(NamedTuple):
 
 
 INDUCTION = ("categories", "arguments", "premises", "negatives")
-SIZES_OF = dict.fromkeys(("table", "pairwise", "features", "tree"), INDUCTION) | {
+SIZES_OF = dict.fromkeys(("table", "pairwise", "features", "tree", "chain", "web"), INDUCTION) | {
     "overhypothesis": ("groups",),
     "curve": ("degree", "points"),
     "curves": ("degree", "points", "sets"),
@@ -70,8 +71,12 @@ def cost(workload: str, sizes: Sizes) -> Cost:
         case "features":
             operations = 2.0 * arguments * FEATURES * (named + 20)
             return Cost(arguments, "arguments", operations, text + 24 * n * FEATURES, 20 * text)
-        case "tree":
+        case "tree" | "chain":
             return Cost(arguments, "arguments", 2.0 * arguments * named * 4 * 60, text, 20 * text)
+        case "web":
+            # An argument has about 3 sqrt(n) ancestors, each with 8 entries or more.
+            operations = 3.0 * arguments * 8 * min(3 * math.sqrt(n), n)
+            return Cost(arguments, "arguments", operations, text, 20 * text)
         case "overhypothesis":
             return Cost(sizes.groups, "groups", 0, 16.0 * sizes.groups, 1000.0 * sizes.groups)
     values = float(sizes.points) * (sizes.sets if workload == "curves" else 1)
@@ -91,10 +96,33 @@ def table(sizes: Sizes) -> Problem:
 
 
 def pairwise(sizes: Sizes) -> Problem:
-    """The same chain as a pairwise prior. Other similarities would take the same time."""
+    """The same chain as a dense pairwise prior: all the other bonds are too weak to matter."""
     names = _names(min(sizes.categories, 64))
-    chain = pd.DataFrame(sum(np.eye(len(names), k=k) for k in (-1, 0, 1)), names, names)
-    return _induction(sizes, lambda: bi.priors.pairwise(chain, COUPLING * len(names)), _along_chain)
+    dense = pd.DataFrame(sum(np.eye(len(names), k=k) for k in (-1, 0, 1)) + 1e-30, names, names)
+    return _induction(sizes, lambda: bi.priors.pairwise(dense, COUPLING * len(names)), _along_chain)
+
+
+def chain(sizes: Sizes) -> Problem:
+    """The same chain as a sparse pairwise prior, which is a narrow network."""
+    names = _names(sizes.categories)
+    pairs = pd.DataFrame({"one": names[:-1], "other": names[1:], "similarity": 1.0})
+    coupling = COUPLING * len(names)
+    return _induction(sizes, lambda: bi.priors.pairwise(pairs, coupling, sparse=True), _along_chain)
+
+
+def web(sizes: Sizes) -> Problem:
+    """A causal network with two random parents each, through which the checked ones form a path."""
+    n, rng = sizes.categories, np.random.default_rng(0)
+    path = np.unique(np.append(0, _checked(n))).tolist()
+    parents = {child: rng.choice(child, min(child, 2), replace=False) for child in range(1, n)}
+    parents |= {child: np.array([parent]) for parent, child in itertools.pairwise(path)}
+    edges = [(f"c{parent}", f"c{child}") for child, own in parents.items() for parent in own]
+
+    def known(others: np.ndarray) -> np.ndarray:
+        # Each step along the path turns a probability p into 0.1 + 0.45 p.
+        return (2 + 9 * 0.45 ** np.searchsorted(path, others)) / 11
+
+    return _induction(sizes, lambda: bi.priors.causal(edges), known)
 
 
 def features(sizes: Sizes) -> Problem:
@@ -153,12 +181,16 @@ def curves(sizes: Sizes) -> Problem:
     return Problem(lambda: bi.fit_curves(xs, ys, degrees).sse, error)
 
 
-BUILDERS = (table, pairwise, features, tree, overhypothesis, curve, curves)
+BUILDERS = (table, pairwise, features, tree, chain, web, overhypothesis, curve, curves)
 WORKLOADS = {build.__name__: build for build in BUILDERS}
 
 
 def _names(n: int) -> list[str]:
     return [f"c{i}" for i in range(n)]
+
+
+def _checked(n: int) -> np.ndarray:
+    return np.linspace(1, n - 1, CHECKED).astype(int)
 
 
 def _along_chain(others: np.ndarray) -> np.ndarray:
@@ -175,7 +207,7 @@ def _induction(
     numbers of their conclusions, `known` returns their exact strengths.
     """
     names = _names(sizes.categories)
-    others = np.linspace(1, sizes.categories - 1, CHECKED).astype(int)
+    others = _checked(sizes.categories)
     k, negatives, rest = sizes.premises, sizes.negatives, len(names) - sizes.premises
     possible = math.comb(len(names), k) * math.comb(max(rest, 0), negatives) * (rest - negatives)
     drawn = bi.generate_arguments(names, k, max(min(sizes.arguments, possible), 1), 0, negatives)

@@ -36,6 +36,19 @@ def test_some_with_no_subtraction_agrees_with_brute_force(build, extreme, theta,
     np.testing.assert_allclose(result.log_strength, expected, rtol=0, atol=1e-9)
 
 
+@pytest.mark.parametrize("build", [listed, features, tree, mixed])
+@pytest.mark.parametrize("extreme", [False, True])
+def test_a_share_in_one_sum_agrees_with_brute_force(build, extreme):
+    prior, weights = build(np.random.default_rng(1), extreme)
+    given = {"": ([], []), "c1; not c3": ([1], [3]), "c0; no g": ([0], list(range(1, N)))}
+    result = bi.evaluate(prior, [f"{t} -> g" for t in given], 0.6, {"g": names(N)[1:]}, "share")
+    each = (
+        oracles.Argument("", *own, len(own[0]), "group", range(1, N), []) for own in given.values()
+    )
+    expected = [oracles.log_strength(weights, argument, 0.6, "share") for argument in each]
+    np.testing.assert_allclose(result.log_strength, expected, rtol=0, atol=1e-9)
+
+
 def test_a_rare_some_on_a_large_tree_is_not_summed_member_by_member(monkeypatch):
     asked, quick = [], Space.quick_log_mass
     monkeypatch.setattr(

@@ -7,6 +7,7 @@ import pytest
 from scipy.special import logsumexp
 
 import bayesind as bi
+from bayesind.compute import sizes
 from bayesind.induction.spaces import TableSpace, factorised
 from bayesind.induction.spaces.table import sums
 from bayesind.induction.spaces.tilts import tilt_log_weights, tilts_for
@@ -58,7 +59,14 @@ def tree(rng, extreme):
     return prior, oracles.tree_table(root, N, 1.5, base_rate)
 
 
-SPACES = [stored, pairwise, hypotheses, features, tree]
+def compiled_tree(rng, extreme):
+    """The same tree, summed by the kernels that a large one needs."""
+    prior, weights = tree(rng, extreme)
+    vars(prior)["_is_small"] = lambda *_: False
+    return prior, weights
+
+
+SPACES = [stored, pairwise, hypotheses, features, tree, compiled_tree]
 
 
 def check(prior, weights, rng, theta, general, count=60):
@@ -104,7 +112,7 @@ def test_a_table_of_many_blocks(build, extreme, monkeypatch):
     check_posterior(prior, weights)
 
 
-@pytest.mark.parametrize("space", [features, tree])
+@pytest.mark.parametrize("space", [features, compiled_tree])
 @pytest.mark.parametrize("extreme", [False, True])
 def test_the_route_that_visits_only_named_categories(space, extreme, monkeypatch):
     rng = np.random.default_rng(4)
@@ -113,6 +121,22 @@ def test_the_route_that_visits_only_named_categories(space, extreme, monkeypatch
     monkeypatch.setattr(factorised, "WIDTHS", (8,))
     check(prior, weights, rng, 0.0, "all", count=150)
     check(prior, weights, rng, 0.7, "all")
+
+
+@pytest.mark.parametrize("build", [pairwise, features, tree])
+def test_the_gradient_in_theta_alone_and_with_the_arguments_traced(build, monkeypatch):
+    monkeypatch.setattr(sizes, "CALL", 2**10)  # so that only the named leaves are visited
+    rng = np.random.default_rng(6)
+    prior, weights = build(rng, False)
+    picks = [rng.permutation(N)[:4].tolist() for _ in range(200)]
+    text = [f"c{a}; c{a}; c{b}; not c{c} -> c{d}" for a, b, c, d in picks]
+    each = [oracles.Argument("", [a, b], [c], 3, "plain", [d], []) for a, b, c, d in picks]
+    above, below = ([oracles.log_strength(weights, a, t) for a in each] for t in (0.40001, 0.39999))
+    encoded = bi.encode(bi.Arguments.parse(prior.categories, text), "strong")
+    slope = jax.jacfwd(lambda theta, encoded: bi.log_strength(prior, encoded, theta))
+    with jax.enable_x64(True):
+        for found in (jax.jit(lambda t: slope(t, encoded))(0.4), jax.jit(slope)(0.4, encoded)):
+            np.testing.assert_allclose(found, np.subtract(above, below) / 2e-5, atol=1e-8)
 
 
 def test_a_tree_whose_probabilities_underflow():

@@ -1,11 +1,13 @@
 """`pairwise` by matrix products, against brute force."""
 
+import jax
 import numpy as np
 import pytest
 
 import bayesind as bi
 from bayesind.compute import devices
-from bayesind.induction.spaces.table import pairwise, summing_out
+from bayesind.induction.spaces.table import pairwise, summing_out, sums
+from bayesind.numerics import subcubes
 from tests.induction import oracles
 from tests.induction.oracles import names
 
@@ -59,3 +61,21 @@ def test_a_query_that_names_every_category_visits_the_whole_table(passes):
     strength = bi.evaluate(prior, " -> g", groups={"g": names(N)}).log_strength.item()
     assert strength == pytest.approx(table[-1] - np.logaddexp.reduce(table), abs=1e-9)
     assert passes == [[]]
+
+
+def test_the_last_blocks_of_50_categories():
+    """Their numbers need 32 bits."""
+    rng = np.random.default_rng(1)
+    similarity, bias = np.corrcoef(rng.normal(size=(50, 6))), rng.normal(size=50)
+    prior = bi.priors.pairwise(oracles.square(similarity), 30.0, bias)
+    has, lacks = np.array([1 << 49 | 1, 1]), np.array([0, 1 << 49])
+    (plan,) = subcubes.pad_plans([subcubes.make_plan(has, lacks, 18)], 18)
+    blocks = np.array([2**32 - 1, 2**31 + 5, 7])
+    with jax.enable_x64(True):
+        total, scale = jax.jit(sums._scaled_sums)(prior, plan, 2, 1.0, blocks)
+    masks = (blocks[:, None] << 18 | np.arange(1, 2**18, 2)[None, :]).ravel()
+    spins = 2.0 * (masks[:, None] >> np.arange(50)[None, :] & 1) - 1
+    energy = spins @ bias / 2 + (spins @ np.triu(similarity, 1) * spins).sum(axis=1) * 30 / 100
+    energy -= 2 * np.log(np.bitwise_count(masks).astype(float))
+    expected = [np.logaddexp.reduce(energy[spins[:, 49] == sign]) for sign in (1, -1)]
+    np.testing.assert_allclose(np.log(np.asarray(total)[:2]) + float(scale), expected, 0, 1e-9)

@@ -17,6 +17,8 @@ import numpy as np
 from jaxtyping import Array, Float, Int
 
 from bayesind.compute import sizes
+from bayesind.compute.batching import FEWER
+from bayesind.compute.devices import on_cpu_if
 from bayesind.compute.parallel import deal
 from bayesind.compute.xla import jit_kernel
 from bayesind.errors import InputError, listing
@@ -81,7 +83,7 @@ class Ancestral(NamedTuple):
                 sums = _compiled(self.log_factors, _padded(job), arithmetic, len(job.circuit.steps))
                 parts.append(np.asarray(sums).reshape(-1, 2)[:count])
 
-        with progress("Queries", len(answers)) as bar:
+        with on_cpu_if(True), progress("Queries", len(answers), if_long=FEWER) as bar:
             shared = deal(sums, len(batches), (self.log_factors, queries))
             for rows, values in zip(batches, shared, strict=True):
                 answers[rows] = values[: len(rows)]

@@ -50,6 +50,10 @@ class Elimination(Factorised):
         return max(self.entries(LOGARITHMIC, None), jumps)
 
     @property
+    def steps(self) -> int:
+        return len((self.tree.layout if self.tree else self.layout).circuit.steps)
+
+    @property
     def log_gain(self) -> float:
         """No factor exceeds 1, so a message is at most 1 if directed, and otherwise at most 2^n."""
         return 0.0 if self.directed else self.n * np.log(2) - np.asarray(self.log_total).item()

@@ -4,7 +4,6 @@ import functools
 import math
 from collections.abc import Iterator
 from dataclasses import field
-from typing import Any
 
 import numpy as np
 from jaxtyping import Array, Float
@@ -12,7 +11,7 @@ from jaxtyping import Array, Float
 from bayesind.errors import InputError
 from bayesind.induction import sets
 from bayesind.induction.queries import Queries
-from bayesind.induction.spaces.listing import Listing
+from bayesind.induction.spaces.listing import Block, Listing
 from bayesind.induction.spaces.network import pruning
 from bayesind.induction.spaces.network.ancestral import Ancestral
 from bayesind.induction.spaces.network.buckets import MOST_ENTRIES
@@ -72,7 +71,7 @@ class Network(Space):
             return form.quick_log_tally(queries, tally, theta)
         return super().quick_log_tally(queries, tally, theta)
 
-    def weight_blocks(self) -> Iterator[Any]:
+    def weight_blocks(self) -> Iterator[Block]:
         return self.table.weight_blocks() if self.table else super().weight_blocks()
 
     def top(self, k: int, query: Queries, theta: float) -> Listing:

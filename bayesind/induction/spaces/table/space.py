@@ -12,12 +12,12 @@ from jaxtyping import Array, Float
 
 from bayesind.compute import devices
 from bayesind.induction.queries import Queries
-from bayesind.induction.spaces.listing import Block
+from bayesind.induction.spaces.listing import Block, Listing, best, list_best
 from bayesind.induction.spaces.space import Route, Space
 from bayesind.induction.spaces.table import sums
 from bayesind.induction.spaces.table.sums import Blocks, Scaled, ScaledBlocks
 from bayesind.numerics.arrays import Scalar
-from bayesind.numerics.logs import finite_peak
+from bayesind.numerics.logs import finite_peak, log_sum
 from bayesind.progress import progress
 
 MOST_CATEGORIES = 50
@@ -80,11 +80,43 @@ class TableSpace(Space):
     def weight_blocks(self) -> Iterator[Block]:
         with progress("Hypotheses", 2**self.n) as bar:
             for index in range(self.block_count):
-                yield jax.device_get(_block_and_total(self.kernel_input, self.block_bits, index))
+                yield self._block(index)
                 bar.update(2**self.block_bits)
+
+    def top(self, k: int, query: Queries, theta: float) -> Listing:
+        """The device finds each block's best score, and only the best k blocks come to the host."""
+        masks = (np.int64(some[0, 0]) for some in (query.has, query.lacks))
+        shared = self.kernel_input, *masks, query.most_draws, theta
+        kept, peaks, log_total = np.empty(0, np.int64), np.empty(0), -np.inf
+        with progress("Hypotheses", 2**self.n, if_long=sums.SHORTER) as bar:
+            for span in sums.over_blocks(_peaks, shared, self.n, self.block_bits, bar):
+                kept, peaks = np.append(kept, span[0]), np.append(peaks, span[1])
+                order = best(peaks, k)
+                kept, peaks = kept[order], peaks[order]
+                log_total = np.logaddexp.reduce(span[2], initial=log_total)
+        blocks = ((index, self._block(index)) for index in np.sort(kept).tolist())
+        members, log_weights = list_best(blocks, self.n, k, query, theta)
+        return Listing(members, log_weights - log_total)
+
+    def _block(self, index: int) -> Block:
+        return np.asarray(_block(self.kernel_input, self.block_bits, index))
 
 
 @functools.partial(jax.jit, static_argnames="bits")
-def _block_and_total(table: TableSpace, bits: int, index: Array) -> tuple[Array, Array]:
-    block = table.blocks(bits)(index)
-    return block, jax.nn.logsumexp(block)
+def _block(table: TableSpace, bits: int, index: Array) -> Array:
+    return table.blocks(bits)(index)
+
+
+def _peaks(
+    table: TableSpace, has: Array, lacks: Array, draws: Array, theta: Scalar, indices: Array
+) -> tuple[Array, Array, Array]:
+    """Each block's number, its highest log weight given one query, and the log of its total."""
+    bits = table.block_bits
+    blocks, log_factor = table.blocks(bits), sums.log_sampling_factor(table.n, bits, draws, theta)
+
+    def one(index: Array) -> tuple[Array, Array, Array]:
+        block, masks = blocks(index), index << bits | jnp.arange(2**bits)
+        scores = jnp.where(masks & (has | lacks) == has, block + log_factor(index), -jnp.inf)
+        return index, scores.max(), log_sum(block)
+
+    return jax.lax.map(one, indices)

@@ -79,5 +79,5 @@ class StoredTable(TableSpace):
 def tabulate(space: Space) -> StoredTable:
     """Any space as a stored table."""
     check_table_size(space.n, MOST_TABULATED)
-    weights = np.concatenate([block for block, _ in space.weight_blocks()])
+    weights = np.concatenate(list(space.weight_blocks()))
     return StoredTable(space.categories, jax.device_put(weights), weights.max())

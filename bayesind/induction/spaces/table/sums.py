@@ -20,13 +20,14 @@ from bayesind.compute.parallel import lanes, spread
 from bayesind.compute.sizes import rows_within
 from bayesind.induction.queries import Queries
 from bayesind.induction.sampling import draw_likelihood
+from bayesind.induction.sets import check_size
 from bayesind.numerics import subcubes
 from bayesind.numerics.accuracy import Estimate, is_accurate
 from bayesind.numerics.arithmetic import LINEAR
 from bayesind.numerics.arrays import AnyArray, Scalar, namespace
 from bayesind.numerics.logs import log_add
 from bayesind.numerics.subcubes import Plan
-from bayesind.progress import progress
+from bayesind.progress import Bar, progress
 
 if TYPE_CHECKING:
     from bayesind.induction.spaces.table.space import TableSpace
@@ -40,6 +41,9 @@ ScaledBlocks = Callable[[Array], Scaled]
 
 # The most blocks in one call of a kernel: few enough that a progress bar and Ctrl-C respond.
 SPAN_BLOCKS = 64
+# Under `jit` a whole table is one call, which can neither show its progress nor be interrupted.
+MOST_TRACED = 40
+SHORTER = "Each category that is left out halves the time, and more devices share it."
 
 
 class Pass(NamedTuple):
@@ -82,12 +86,13 @@ def traceable_log_mass(
     table: TableSpace, queries: Queries, theta: Scalar
 ) -> Float[Array, " query"]:
     """`sum_logs`, normalised, for queries whose values are not known until it runs."""
+    check_size(table.n, MOST_TRACED, "A table under jit or grad", "Use fewer, or `evaluate`.")
     xp = namespace(queries.has)
     has, lacks = (xp.append(m[:, 0].astype(np.int64), 0) for m in (queries.has, queries.lacks))
     plan = subcubes.make_plan(has, lacks & ~has, table.block_bits)
 
     def total(draws: Array | None) -> Array:
-        return _log_sums(table, plan, draws, theta, np.arange(table.block_count, dtype=np.int32))
+        return _log_sums(table, plan, draws, theta, np.arange(table.block_count))
 
     if queries.most_draws:
         by_draws = jax.lax.map(total, jnp.arange(queries.most_draws + 1))
@@ -113,17 +118,9 @@ def _run(
     """For each pass, its rows and the kernel's results for spans of blocks."""
 
     def spans(table: Any, plan: Plan, draws: int) -> Iterator[Any]:
-        count = 2 ** (table.n - plan.bits)
-        span = min(SPAN_BLOCKS, rows_within(count, lanes()))
+        return over_blocks(kernel, (table, plan, draws or None, theta), table.n, plan.bits, bar)
 
-        def indices(run: int) -> tuple[Indices]:
-            return (np.arange(run * span, (run + 1) * span, dtype=np.int32),)
-
-        for result in spread(kernel, (table, plan, draws or None, theta), indices, count // span):
-            bar.update(span << plan.bits)
-            yield result
-
-    with progress("Hypotheses", sum(2**one.table.n for one in passes)) as bar:
+    with progress("Hypotheses", sum(2**one.table.n for one in passes), if_long=SHORTER) as bar:
         # Passes that can use one compiled kernel have their plans padded alike.
         for _, group in itertools.groupby(passes, lambda one: (one.table.n, one.draws > 0)):
             alike = list(group)
@@ -133,14 +130,35 @@ def _run(
                 yield one.rows, spans(one.table, plan, one.draws)
 
 
+def over_blocks(
+    kernel: Callable[..., Any], shared: tuple[Any, ...], n: int, bits: int, bar: Bar
+) -> Iterator[Any]:
+    """`kernel(*shared, indices)` for consecutive spans of the blocks of a table of n categories."""
+    count = 2 ** (n - bits)
+    span = min(SPAN_BLOCKS, rows_within(count, lanes()))
+
+    def indices(run: int) -> tuple[Indices]:
+        return (np.arange(run * span, (run + 1) * span),)
+
+    for result in spread(kernel, shared, indices, count // span):
+        bar.update(span << bits)
+        yield result
+
+
 def sampled_blocks(table: TableSpace, bits: int, draws: Array | None, theta: Scalar) -> Blocks:
     """The table's blocks, with each weight multiplied by the likelihood of the draws."""
     blocks = table.blocks(bits)
     if draws is None:
         return blocks
-    log_factor = draws * jnp.log(draw_likelihood(jnp.arange(table.n + 1), table.n, theta))
+    log_factor = log_sampling_factor(table.n, bits, draws, theta)
+    return lambda index: blocks(index) + log_factor(index)
+
+
+def log_sampling_factor(n: int, bits: int, draws: Array, theta: Scalar) -> Blocks:
+    """The log likelihood of the draws under each hypothesis of a block."""
+    by_size = draws * jnp.log(draw_likelihood(jnp.arange(n + 1), n, theta))
     low_sizes = jax.lax.population_count(jnp.arange(2**bits, dtype=np.int32))
-    return lambda index: blocks(index) + log_factor[low_sizes + jax.lax.population_count(index)]
+    return lambda index: by_size[low_sizes + jax.lax.population_count(index).astype(np.int32)]
 
 
 def _add_scaled(first: Scaled, second: Scaled) -> Scaled:

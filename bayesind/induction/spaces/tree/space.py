@@ -27,7 +27,7 @@ from bayesind.numerics.arithmetic import LINEAR, LOGARITHMIC, Arithmetic
 from bayesind.numerics.arrays import AnyArray, Scalar, namespace
 from bayesind.numerics.logs import log_add, safe_log
 
-# NumPy prunes while that takes under a millisecond. Visiting a node costs it as much as 500 columns.
+# NumPy prunes while that takes under a millisecond. Its loop costs as much as 500 queries.
 MOST_IN_NUMPY, NODE_OVERHEAD = 2**17, 500
 
 
@@ -41,6 +41,10 @@ class Tree(Factorised):
     @property
     def tilted_entries(self) -> int:
         return joining.sizes(self.topology, 2, 0)[0]
+
+    @property
+    def steps(self) -> int:
+        return len(self.decay)
 
     def entries(self, arithmetic: Arithmetic, width: int | None) -> int:
         if width is None:
