@@ -2,19 +2,21 @@
 
 import functools
 import itertools
+import os
 import statistics
 import tempfile
 import time
 from pathlib import Path
+from unittest import mock
 
 import jax
 import numpy as np
 import pandas as pd
 
 import bayesind as bi
-from benchmarks.harness import DOCS, duration, markdown
+from benchmarks.harness import DOCS, duration, markdown, times
 from benchmarks.induction import problems
-from benchmarks.induction.commands import seconds
+from benchmarks.induction.commands import python, seconds
 from benchmarks.induction.problems import names
 
 EXPERIMENTS = DOCS.parent / "experiments"
@@ -56,6 +58,7 @@ def evaluating(large):
         "`pairwise`": bi.priors.pairwise(problems.similarity(sizes[0]), 6.0),
         "`tree`": bi.priors.tree(problems.random_tree(sizes[1])[0], rate=1),
         "`features`": bi.priors.features(features(sizes[2], 150 if large else 3)),
+        "`causal`": bi.priors.causal(problems.edges(problems.random_web(45 if large else 5))),
     }
     calls, count = {}, 7000 if large else 3
     for kind, prior in priors.items():
@@ -110,7 +113,7 @@ def building(large):
         "neighbourhoods": sized(4, 200, priors.neighbourhoods, similarity),
         "gaussian": sized(4, 30, priors.gaussian, lambda n: covariance(similarity(n))),
         "threshold": sized(4, 700, priors.threshold, lambda n: features(n, 1)[0]),
-        "causal": sized(4, 23, priors.causal, chain),
+        "causal": sized(4, 700, priors.causal, chain),
         "overhypothesis": sized(
             4, 20, lambda members: priors.overhypothesis(fit, members, 0), names
         ),
@@ -144,6 +147,14 @@ def fitting(large):
         jax.grad(lambda rate: bi.log_strength(bi.priors.tree(text, rate), encoded).sum())
     )
 
+    drawn = bi.encode(bi.Arguments.parse(bi.priors.tree(text).categories, ratings), "strong")
+
+    def total(rate, theta):
+        return bi.log_strength(bi.priors.tree(text, rate), drawn, theta).sum()
+
+    in_theta = jax.jit(jax.grad(lambda x: total(1.0, x / 2)))
+    in_both = jax.jit(jax.grad(lambda x: total(x, x / 2)))
+
     def counts(groups):
         kinds = rng.dirichlet(np.full(5, 0.3), 3)
         return rng.multinomial(15, kinds[np.arange(groups if large else 4) % 3])
@@ -169,6 +180,8 @@ def fitting(large):
         "`fit_ratings`": (f"{rated}, {n} leaves", lambda: bi.fit_ratings(*model, ratings)),
         "`compare`": ("the same", lambda: bi.compare({"tree": model}, ratings)),
         "`log_strength`, its gradient": ("the same", lambda: in_float64(slope)),
+        "that in `theta`": ("the same", lambda: in_float64(in_theta)),
+        "that in `rate` and `theta`": ("the same", lambda: in_float64(in_both)),
         "`fit_overhypothesis`": ("3,000 groups", lambda: bi.fit_overhypothesis(many).predictive()),
         "`sample(1000)`": ("60 groups", lambda: fit.sample(1000)),
         "`fit_kinds`, exact": ("14 groups", lambda: bi.fit_kinds(few).coassignment),
@@ -190,32 +203,38 @@ def fitting(large):
 
 def commands():
     """Whole processes, each into a new folder, and then `load_run` and a second, resumed run."""
-    heit = "--prior", "hypotheses", "--data", bi.examples.heit_table(1)
-    imports = statistics.median(seconds("-c", "import jax, pandas") for _ in range(7))
-    rows = [["`import jax, pandas`", duration(imports), "", ""]]
-    for name, limit, words in [
-        ("`--help`", 0.3, ["--help"]),
-        ("`evaluate`, Heit's table 1", imports + 1, ["evaluate", "cow -> horse", *heit]),
-        (
-            "`overhypothesis`, the marbles",
-            imports + 1,
-            ["overhypothesis", EXPERIMENTS / "kemp/marbles-uniform.csv"],
-        ),
-        (
-            "`curve`, the gas data",
-            imports + 1,
-            ["curve", EXPERIMENTS / "curves/gas.csv", "--x", "degree days", "--y", "gas"],
-        ),
-    ]:
-        taken = statistics.median(seconds("-m", "bayesind", *words) for _ in range(7))
-        rows.append(
-            [
-                name,
-                duration(taken),
-                "",
-                f"{duration(limit)}: {'met' if taken <= limit else '**missed**'}",
-            ]
-        )
+    example, gas = bi.examples, EXPERIMENTS / "curves/gas.csv"
+    one = "-m", "bayesind", "evaluate", "cow -> horse", "--prior"
+    small = {
+        "`import jax, pandas`": ["-c", "import jax, pandas"],
+        "`--help`": ["-m", "bayesind", "--help"],
+        "`evaluate`, Heit's table 1": [*one, "hypotheses", "--data", example.heit_table(1)],
+        "`evaluate`, a tree of 24 leaves": [*one, "tree", "--data", example.mammal_tree],
+        "`evaluate`, `pairwise` on 24": [*one, "pairwise", "--data", example.mammal_similarity],
+        "`overhypothesis`, the marbles": [
+            "-m",
+            "bayesind",
+            "overhypothesis",
+            EXPERIMENTS / "kemp/marbles-uniform.csv",
+        ],
+        "`curve`, the gas data": [
+            "-m",
+            "bayesind",
+            "curve",
+            gas,
+            "--x",
+            "degree days",
+            "--y",
+            "gas",
+        ],
+    }
+    with tempfile.TemporaryDirectory() as cache, mock.patch.dict(os.environ, BAYESIND_CACHE=cache):
+        first, *later = ([seconds(*words) for words in small.values()] for _ in range(10))
+    again = np.median(later, axis=0)
+    rows = [
+        [name, duration(cold), duration(warm), times(warm / again[0])]
+        for name, cold, warm in zip(small, first, again, strict=True)
+    ]
     with tempfile.TemporaryDirectory() as folder:
         for name, words in [
             ("`example`", ["example"]),
@@ -231,7 +250,19 @@ def commands():
         rows.append(
             ["`bi.load_run` of the last, in Python", *cold_and_warm(lambda: bi.load_run(out)), ""]
         )
-    return markdown(["", "time", "again, into the same folder", "target"], rows)
+    return markdown(["", "first", "again", "times the imports"], rows)
+
+
+def first_call():
+    """A fresh process with no cache, from after `import jax, pandas` to the first answer."""
+    script = (
+        "import jax, pandas, time; start = time.perf_counter(); import bayesind as bi;"
+        "bi.evaluate(bi.priors.tree(bi.examples.mammal_tree), 'cow -> horse');"
+        "print(time.perf_counter() - start)"
+    )
+    taken = statistics.median(float(python("-c", script)) for _ in range(7))
+    what = "In Python with no cache, a first `evaluate` on that tree"
+    return f"{what} takes {duration(taken)} beyond those imports."
 
 
 CASES = {
@@ -239,4 +270,5 @@ CASES = {
     "building": table(building),
     "fitting": table(fitting),
     "commands": commands,
+    "first": first_call,
 }

@@ -5,6 +5,7 @@ import subprocess
 import sys
 
 import numpy as np
+import pandas as pd
 
 import bayesind as bi
 from bayesind.compute import xla
@@ -18,6 +19,19 @@ ROUNDS = 3
 def pairwise():
     prior = bi.priors.pairwise(problems.similarity(26), 6.0)
     arguments = bi.Arguments.parse(prior.categories, problems.arguments(26, 10_000))
+    return lambda: bi.evaluate(prior, arguments)
+
+
+def strong_features():
+    values = np.random.default_rng(0).random((300, 150))
+    prior = bi.priors.features(pd.DataFrame(values, problems.names(300)))
+    arguments = bi.Arguments.parse(prior.categories, problems.arguments(300, 7000))
+    return lambda: bi.evaluate(prior, arguments, "strong")
+
+
+def web():
+    prior = bi.priors.causal(problems.edges(problems.random_web(100)))
+    arguments = bi.Arguments.parse(prior.categories, problems.arguments(100, 1000))
     return lambda: bi.evaluate(prior, arguments)
 
 
@@ -38,6 +52,8 @@ def nuts():
 
 WORK = {
     "`pairwise`, 26 categories": pairwise,
+    "`features`, strong sampling": strong_features,
+    "`causal`, 100 categories": web,
     "10,000 curves of 50 points": many_sets,
     "a million points, to degree 30": many_points,
     "NUTS on 200 groups": nuts,
@@ -45,6 +61,8 @@ WORK = {
 TRIALS = [
     ("WIDE_VECTORS", "`pairwise`, 26 categories"),
     ("WIDE_VECTORS", "10,000 curves of 50 points"),
+    ("FUSED_SUMS", "`features`, strong sampling"),
+    ("ONE_CORE", "`causal`, 100 categories"),
     ("FEWER_COPIES", "a million points, to degree 30"),
     ("SINGLE_KERNEL", "NUTS on 200 groups"),
 ]

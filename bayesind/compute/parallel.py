@@ -20,7 +20,7 @@ from jax.sharding import Mesh, NamedSharding, PartitionSpec, Sharding, SingleDev
 from bayesind.compute import cluster
 from bayesind.compute.devices import Device, core_count, devices, local_devices, only
 from bayesind.compute.sizes import CACHE
-from bayesind.compute.xla import jit_kernel
+from bayesind.compute.xla import jit_kernel, with_options
 
 Result = TypeVar("Result")
 # Gives the arguments of item number i.
@@ -152,9 +152,10 @@ def _mapped(kernel: Callable[..., Any], mesh: Mesh) -> Callable[..., Any]:
         return jax.lax.all_gather(result, "lane")
 
     whole, split = PartitionSpec(), PartitionSpec("lane")
-    return jit_kernel(
-        jax.shard_map(lane, mesh=mesh, in_specs=(whole, split), out_specs=whole, check_vma=False)
+    mapped = jax.shard_map(
+        lane, mesh=mesh, in_specs=(whole, split), out_specs=whole, check_vma=False
     )
+    return jit_kernel(with_options(getattr(kernel, "xla_options", {}))(mapped))
 
 
 def _unstacked(results: Any, count: int) -> Iterator[Any]:

@@ -5,10 +5,13 @@ function, so the caller's own JAX code is not affected. docs/performance/xla.md 
 gain of each, and tests/compute/test_xla.py fails if JAX stops knowing one.
 """
 
+from collections import ChainMap
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar
 
 import jax
+
+Kernel = TypeVar("Kernel", bound=Callable[..., Any])
 
 # Use 512-bit vectors where the processor has them. XLA stops at 256 bits otherwise.
 WIDE_VECTORS: dict[str, Any] = {"xla_cpu_prefer_vector_width": 512}
@@ -28,9 +31,20 @@ SINGLE_KERNEL = {"xla_cpu_small_call": "true", "inlineable": "false"}
 NO_LIBRARY_CALLS: dict[str, Any] = {"xla_cpu_experimental_ynn_fusion_type": ""}
 
 
+def with_options(*options: dict[str, Any]) -> Callable[[Kernel], Kernel]:
+    """Mark a kernel for `jit_kernel` with options that would slow other kernels down."""
+
+    def mark(function: Kernel) -> Kernel:
+        vars(function)["xla_options"] = dict(ChainMap(*options))
+        return function
+
+    return mark
+
+
 def jit_kernel(function: Callable[..., Any], **options: Any) -> Callable[..., Any]:
     """`jax.jit` for a kernel that spends its time on arithmetic over long arrays."""
-    return jax.jit(function, compiler_options=WIDE_VECTORS | ONE_CORE | FUSED_SUMS, **options)
+    own = getattr(function, "xla_options", {})
+    return jax.jit(function, compiler_options=WIDE_VECTORS | own, **options)
 
 
 def jit_loop(function: Callable[..., Any], **options: Any) -> Callable[..., Any]:

@@ -43,3 +43,14 @@ def test_the_hint_reaches_the_compiled_code_of_a_loop_that_xla_would_not_mark():
     assert "xla_cpu_small_call" not in compiled_text(loop, 5000)
     assert 'xla_cpu_small_call="true"' in compiled_text(hinted, 5000)
     np.testing.assert_allclose(jax.jit(hinted)(np.ones(5)), loop(np.ones(5)), rtol=1e-6)
+
+
+def test_a_kernels_own_options_reach_the_compiler():
+    def gathered(table, rows):
+        return (table[rows] * table[rows + 1]).sum(axis=1)
+
+    given = np.ones((2**14, 64), np.float32), np.zeros(2**12, np.int32)
+    marked = xla.with_options(xla.ONE_CORE, xla.FUSED_SUMS)(lambda *given: gathered(*given))
+    own, plain = (xla.jit_kernel(f).lower(*given).compile().as_text() for f in (marked, gathered))
+    assert "ynn" in plain and "ynn" not in own
+    assert '"outer_dimension_partitions":["' not in own

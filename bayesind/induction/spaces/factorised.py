@@ -18,6 +18,7 @@ from jaxtyping import Array, Bool, Float, Int
 from bayesind.compute import sizes
 from bayesind.compute.batching import in_batches
 from bayesind.compute.devices import on_cpu_if
+from bayesind.compute.xla import FUSED_SUMS, ONE_CORE, with_options
 from bayesind.induction import sets
 from bayesind.induction.queries import Queries
 from bayesind.induction.sets import Sets
@@ -227,6 +228,7 @@ def _traceable_log_mass(space: Factorised, queries: Queries, theta: Scalar) -> A
     return log_sum(each + weights[queries.draws], axis=1)
 
 
+@with_options(ONE_CORE)
 def _log_mass(
     space: Factorised,
     arithmetic: Arithmetic,
@@ -245,6 +247,7 @@ def _tilted(space: Factorised, arithmetic: Arithmetic, tilts: Tilts | None) -> A
     return space.tilted(arithmetic, tilts)
 
 
+@with_options(FUSED_SUMS)
 def _named_log_mass(
     space: Factorised, arithmetic: Arithmetic, tilted: Any, named: Any, has: Sets
 ) -> PerTilt:

@@ -178,7 +178,7 @@ def test_a_ladder_of_2000_categories():
         assert result == pytest.approx(expected, abs=1e-9)
         belief = bi.posterior(prior, premises).categories
         assert np.log(belief["c1003"]) == pytest.approx(expected, abs=1e-9)
-    assert len(prior.structure.layout.circuit.steps) < 300
+    assert prior.structure.layout.circuit.steps < 300
 
 
 def test_the_routes_agree_on_a_web_of_60(monkeypatch):

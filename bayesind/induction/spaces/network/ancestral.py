@@ -20,7 +20,7 @@ from bayesind.compute import sizes
 from bayesind.compute.batching import FEWER
 from bayesind.compute.devices import on_cpu_if
 from bayesind.compute.parallel import deal
-from bayesind.compute.xla import jit_kernel
+from bayesind.compute.xla import ONE_CORE, jit_kernel, with_options
 from bayesind.errors import InputError, listing
 from bayesind.induction import sets
 from bayesind.induction.queries import Queries
@@ -80,7 +80,7 @@ class Ancestral(NamedTuple):
                     count, job = next(jobs, (0, None))
                 if job is None:
                     return sizes.padded(np.concatenate(parts), longest)
-                sums = _compiled(self.log_factors, _padded(job), arithmetic, len(job.circuit.steps))
+                sums = _compiled(self.log_factors, _padded(job), arithmetic, job.circuit.steps)
                 parts.append(np.asarray(sums).reshape(-1, 2)[:count])
 
         with on_cpu_if(True), progress("Queries", len(answers), if_long=FEWER) as bar:
@@ -101,20 +101,21 @@ class Ancestral(NamedTuple):
             ]
         )
         order = np.argsort(-counts, stable=True)
-        # A large query is planned on its own. Any query is first a row of all the variables.
+        # Every query starts as a row of all the variables. A large one may fill a circuit alone.
         least = 1 + self.structure.variables // 128
-        work = np.where(counts > MOST_VARIABLES, limits.factors, counts + least)
+        alone = (counts > MOST_VARIABLES) & (limits is QUICK)
+        work = np.where(alone, limits.factors, counts + least)
         return [order[rows] for rows in sizes.uneven_batches(work[order], limits.factors - 256)]
 
     def _jobs(self, asked: Asked, limits: Limits) -> Iterator[tuple[int, Job]]:
         """Jobs for consecutive runs of the queries, each with how many it answers."""
         network, count = pruning.pruned(self.structure, asked), len(asked.last)
-        buckets, costs = pruning.eliminations(network)
-        if buckets is not None and (count == 1 or costs.sum() <= limits.entries):
+        buckets, costs = pruning.eliminations(network, limits.entries)
+        if np.isinf(costs).any():
+            raise self._refusal(asked.queries[costs.argmax(keepdims=True)])
+        if buckets is not None:
             room = _capacity(len(network.start)) if limits is QUICK else 0
             yield count, pruning.job(network, buckets, room)
-        elif count == 1:
-            raise self._refusal(asked.queries)
         else:
             runs = sizes.uneven_batches(costs.clip(max=limits.entries), limits.entries * 3 // 4)
             for rows in runs if len(runs) > 1 else sizes.slices(count, -(-count // 2)):
@@ -141,8 +142,8 @@ def _padded(job: Job) -> Job:
         circuit,
         gates=Gates(*(sizes.padded(own.T, 2 * factors).T for own in circuit.gates)),
         gate_of_row=sizes.padded(circuit.gate_of_row, rows),
-        steps=sizes.padded(
-            circuit.steps, sizes.padded_size(len(circuit.steps), 2 * rows // STRIDE)
+        bounds=sizes.padded(
+            circuit.bounds, sizes.padded_size(len(circuit.bounds), 2 * rows // STRIDE)
         ),
         bits=MOST_ENTRIES.bit_length() + 1,
     )
@@ -160,6 +161,7 @@ def _log_masses(
 
 
 @jit_kernel
+@with_options(ONE_CORE)
 def _compiled(log_factors: Array, job: Job, arithmetic: Arithmetic, steps: Array) -> Array:
     return _log_masses(log_factors, job, arithmetic, steps, 2 * len(job.entries))
 

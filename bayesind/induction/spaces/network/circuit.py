@@ -45,16 +45,20 @@ class Gates(NamedTuple):
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True)
 class Circuit:
-    """The gates' results are cut into rows of `lanes` entries, and a step fills `stride` rows."""
+    """The gates' results are cut into rows of `lanes` entries. A step fills up to `stride` rows."""
 
     gates: Gates
     gate_of_row: Int[AnyArray, " row"]
-    steps: Int[AnyArray, " step"]
-    """The row at which each step starts. What it writes past its own gates is overwritten later."""
+    bounds: Int[AnyArray, " bound"]
+    """The row at which each step starts, and then the row at which the last one ends."""
     lanes: int = field(metadata={"static": True})
     stride: int = field(metadata={"static": True})
     bits: int = field(metadata={"static": True})
     """No gate has more variables."""
+
+    @property
+    def steps(self) -> int:
+        return len(self.bounds) - 1
 
     @property
     def size(self) -> int:
@@ -99,7 +103,9 @@ def wire(buckets: Buckets, lanes: int, stride: int | None = None, room: int = 0)
     last_gates[made] = np.arange(len(made))
     gates = Gates(places[inputs], masks, sums, first_row)
     bits = int(widths.max(initial=1))
-    circuit = Circuit(gates, gate_of_row, steps.astype(np.int32), lanes, stride, bits)
+    circuit = Circuit(
+        gates, gate_of_row, np.append(steps, total).astype(np.int32), lanes, stride, bits
+    )
     return Wiring(circuit, _entries(buckets.ranks), places[:tables], last_gates[factors:tables])
 
 
@@ -115,13 +121,14 @@ def run(
     With `steps`, only so many are taken. A gradient needs all of them.
     """
     gates, lanes, stride = jax.tree.map(jnp.asarray, circuit.gates), circuit.lanes, circuit.stride
+    bounds = jnp.asarray(circuit.bounds)
     columns, start = factors[0].shape[2], (len(factors[0]) + 1) * FACTOR
     # An entry's place in an input is that of its row, plus an offset from this small table.
     pattern, lane = np.arange(4 * lanes, dtype=np.int32)[:, None], np.arange(lanes, dtype=np.int32)
     offsets = jnp.asarray(extracted(lane << (pattern & 1), pattern >> 1, lanes.bit_length()))
 
     def inputs_of(number: Array | int) -> list[Rows]:
-        row = jnp.asarray(circuit.steps).at[number].get(mode="clip")
+        row = bounds[number]
         gate = jax.lax.dynamic_slice_in_dim(circuit.gate_of_row, row, stride)
         inputs, masks, sums, first_row = (_take(own.T, gate).T for own in gates)
         first = (row + np.arange(stride, dtype=np.int32) - first_row) * lanes << sums
@@ -130,7 +137,7 @@ def run(
 
     # Each step finds the inputs of the next. XLA would otherwise do so again for every entry.
     def step(number: Array, state: tuple[Arena, list[Rows]]) -> tuple[Arena, list[Rows]]:
-        (arena, (bases, patterns)), row = state, jnp.asarray(circuit.steps)[number]
+        (arena, (bases, patterns)), row = state, bounds[number]
         places, sums = bases[..., None] + _take(offsets, patterns), patterns[0] & 1
 
         def term(state: int) -> list[Array]:
@@ -138,26 +145,34 @@ def run(
             return product(arithmetic, first, second, tally)
 
         summed = (arithmetic.keep(sums[:, None, None] == 1, part) for part in term(1))
-        return [
-            jax.lax.dynamic_update_slice_in_dim(
-                old, new.reshape(-1, columns), start + row * lanes, 0
-            )
-            for old, new in zip(arena, map(arithmetic.add, term(0), summed), strict=True)
-        ], inputs_of(number + 1)
+        is_own = (row + np.arange(stride) < bounds[number + 1])[:, None, None]
+        new = (jnp.where(is_own, part, 0.0) for part in map(arithmetic.add, term(0), summed))
+        filled = [
+            _added(old, start + row * lanes, own) for old, own in zip(arena, new, strict=True)
+        ]
+        return filled, inputs_of(number + 1)
 
     # The table of ones weighs 1 in the first part, and 0 in the second.
     fills = arithmetic.from_log(0.0), arithmetic.from_log(-np.inf)
-    shape = start + circuit.size + 1, columns
+    empty = jnp.zeros((start + circuit.size + 1, columns))
     arena = [
-        jax.lax.dynamic_update_slice(
-            jnp.full(shape, fill, float), part.reshape(-1, columns), (0, 0)
-        )
+        _added(empty, 0, jnp.pad(part, ((0, 1), (0, 0), (0, 0)), constant_values=fill))
         for part, fill in zip(factors, fills, strict=False)
     ]
-    if not len(circuit.steps):
+    steps_taken = circuit.steps if steps is None else steps
+    if not gates.sums.size:
         return arena
-    steps_taken = len(circuit.steps) if steps is None else steps
     return jax.lax.fori_loop(0, steps_taken, step, (arena, inputs_of(0)))[0]
+
+
+def _added(arena: Array, start: Array | int, rows: Float[Array, "row lane column"]) -> Array:
+    """The arena with these entries added from `start` on.
+
+    If they were set and not added, every step of a gradient would copy the whole arena.
+    """
+    window = jax.lax.ScatterDimensionNumbers((0, 1), (), (0,))
+    entries = rows.reshape(-1, rows.shape[2])
+    return jax.lax.scatter_add(arena, jnp.array([start]), entries, window, unique_indices=True)
 
 
 def _gates(buckets: Buckets) -> tuple[np.ndarray, ...]:

@@ -51,7 +51,7 @@ class Elimination(Factorised):
 
     @property
     def steps(self) -> int:
-        return len((self.tree.layout if self.tree else self.layout).circuit.steps)
+        return (self.tree.layout if self.tree else self.layout).circuit.steps
 
     @property
     def log_gain(self) -> float:

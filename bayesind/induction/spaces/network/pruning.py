@@ -113,26 +113,32 @@ def pruned(structure: Structure, asked: Asked) -> Pruned:
     return Pruned(number.take(cells).T, query, start, free.sum(axis=1), is_pair, state)
 
 
-def eliminations(network: Pruned) -> tuple[Buckets | None, Float[np.ndarray, " query"]]:
-    """The buckets of all the queries, and the cost of each.
+def eliminations(network: Pruned, most: int) -> tuple[Buckets | None, Float[np.ndarray, " query"]]:
+    """The buckets of all the queries and the cost of each, which is infinite past the limit.
 
-    There are no buckets if some query must be planned on its own, or alone costs too much.
+    There are no buckets for several queries that together cost over `most`.
     """
     scopes, query, _, counts, is_pair, _ = network
-    costs = np.where(counts > MOST_VARIABLES, np.inf, 0.0)
-    if not costs.any():
+    if counts.max() <= MOST_VARIABLES:
         buckets, costs = small_buckets(scopes, query, counts, is_pair)
+        if len(costs) > 1 and costs.sum() > most:
+            return None, costs
         if costs.max() <= WORTH_IMPROVING:
             return buckets, costs
-    if len(costs) > 1:
-        return None, costs
-    count = int(counts[0] - is_pair[0])
-    others = np.where(scopes == count, -1, scopes)
-    order = ordering.improved_order(others, count, ordering.first_order(others, count))
-    if len(order) < count:
-        return None, costs
-    in_turn = [*order, *range(count, counts[0])]
-    return ordering.as_buckets(scopes, ordering.given_order(scopes, in_turn)), costs
+    orders, costs, firsts = {}, np.zeros(len(counts)), np.cumsum(counts) - counts
+    for number, own in enumerate(np.split(scopes, np.searchsorted(query, range(1, len(counts))))):
+        first, count = int(firsts[number]), int(counts[number] - is_pair[number])
+        local = np.where(own < 0, -1, own - first)
+        others = np.where(local == count, -1, local)
+        order = ordering.improved_order(others, count, ordering.first_order(others, count))
+        if len(order) < count:
+            costs[number] = np.inf
+            return None, costs
+        order = ordering.given_order(local, [*order, *range(count, counts[number])])
+        costs[number] = ordering.cost(order, len(order))
+        orders |= {v + first: {other + first for other in rest} for v, rest in order.items()}
+    fits = len(costs) == 1 or costs.sum() <= most
+    return (ordering.as_buckets(scopes, orders) if fits else None), costs
 
 
 def job(network: Pruned, buckets: Buckets, room: int) -> Job:

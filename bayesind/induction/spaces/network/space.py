@@ -16,6 +16,7 @@ from bayesind.induction.spaces.network import pruning
 from bayesind.induction.spaces.network.ancestral import Ancestral
 from bayesind.induction.spaces.network.buckets import MOST_ENTRIES
 from bayesind.induction.spaces.network.elimination import Elimination
+from bayesind.induction.spaces.network.small_buckets import MOST_VARIABLES
 from bayesind.induction.spaces.network.structure import Structure
 from bayesind.induction.spaces.space import Marginals, Route, Space, pytree
 from bayesind.induction.spaces.table.space import TableSpace
@@ -27,8 +28,11 @@ from bayesind.numerics.arithmetic import LINEAR, LOGARITHMIC
 from bayesind.numerics.arrays import AnyArray, Scalar, is_concrete
 
 MOST_ALWAYS_TABULATED = 14
-# Rough nanoseconds on one core: for an entry of a message, and for an ancestor of a query.
-ENTRY_TIME, ANCESTOR_TIME = 4, 500
+# Rough nanoseconds on one core: for an entry of a message, for an ancestor of a query, and for one
+# of so many ancestors that their order is sought in Python.
+ENTRY_TIME, ANCESTOR_TIME, SEARCH_TIME = 4, 500, 30_000
+# A narrow network visits about so many entries for a query. Over so many, they leave the cache.
+NAMED_ENTRIES, MOST_CACHED = 256, 2**14
 # Marginals or a tally in one pass take about as long as this many queries.
 WHOLE_GROUP = 4
 
@@ -89,12 +93,14 @@ class Network(Space):
         tilts = len(tilts_for(self.n, queries.most_draws))
         passes = count * tilts * min(members, WHOLE_GROUP)
         table = self.table.time(count * members, queries.most_draws) if self.table else math.inf
-        whole = ENTRY_TIME * passes * (256 if structure.is_narrow else structure.rough_cost)
+        entries = NAMED_ENTRIES if structure.is_narrow else structure.rough_cost
+        whole = passes * entries * ENTRY_TIME * (4 if entries > MOST_CACHED else 1)
         ancestral = math.inf
         if self.plans_for_queries and not queries.most_draws and is_concrete(queries):
             some = queries[np.arange(0, count, 1 + count // 64)]
-            ancestors = sets.sizes(pruning.ancestors(structure, some)).sum() / max(len(some), 1)
-            ancestral = ANCESTOR_TIME * count * members * (ancestors + (members > 1))
+            ancestors = sets.sizes(pruning.ancestors(structure, some)) + (members > 1)
+            each = ancestors * np.where(ancestors > MOST_VARIABLES, SEARCH_TIME, ANCESTOR_TIME)
+            ancestral = count * members * each.sum() / max(len(some), 1)
         # If the whole is too wide, some query's ancestors may be too. A table is then the safe way.
         if ancestral < min(table, whole) and not (self.table and structure.order is None):
             return None

@@ -121,7 +121,7 @@ class Structure:
     def _wired(self) -> tuple[Buckets, Wiring]:
         assert self.order is not None
         buckets = ordering.as_buckets(self.scopes, self.order)
-        return buckets, wire(buckets, lanes=1)
+        return buckets, wire(buckets, lanes=8 if self.rough_cost > 64 * self.variables else 1)
 
 
 # A fit or a sweep builds one network many times with other numbers, and should plan it once.
