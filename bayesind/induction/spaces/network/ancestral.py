@@ -112,7 +112,7 @@ class Ancestral(NamedTuple):
         network, count = pruning.pruned(self.structure, asked), len(asked.last)
         buckets, costs = pruning.eliminations(network, limits.entries)
         if np.isinf(costs).any():
-            raise self._refusal(asked.queries[costs.argmax(keepdims=True)])
+            raise self._refusal(asked.queries[costs.argmax(0, keepdims=True)])
         if buckets is not None:
             room = _capacity(len(network.start)) if limits is QUICK else 0
             yield count, pruning.job(network, buckets, room)

@@ -16,7 +16,7 @@ from bayesind.induction import sets
 from bayesind.induction.queries import Queries
 from bayesind.induction.sets import Sets
 from bayesind.induction.spaces.network import buckets as ordering
-from bayesind.induction.spaces.network.buckets import Buckets, Scopes
+from bayesind.induction.spaces.network.buckets import Buckets, Scopes, Separators
 from bayesind.induction.spaces.network.circuit import FACTOR, Circuit, wire
 from bayesind.induction.spaces.network.small_buckets import MOST_VARIABLES, small_buckets
 from bayesind.induction.spaces.network.structure import Structure
@@ -125,7 +125,8 @@ def eliminations(network: Pruned, most: int) -> tuple[Buckets | None, Float[np.n
             return None, costs
         if costs.max() <= WORTH_IMPROVING:
             return buckets, costs
-    orders, costs, firsts = {}, np.zeros(len(counts)), np.cumsum(counts) - counts
+    orders: Separators = {}
+    costs, firsts = np.zeros(len(counts)), np.cumsum(counts) - counts
     for number, own in enumerate(np.split(scopes, np.searchsorted(query, range(1, len(counts))))):
         first, count = int(firsts[number]), int(counts[number] - is_pair[number])
         local = np.where(own < 0, -1, own - first)
