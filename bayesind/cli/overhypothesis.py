@@ -1,7 +1,7 @@
 """`bayesind overhypothesis`: counts in, what they teach about groups out."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -37,6 +37,12 @@ def overhypothesis(
         str | None, Option(metavar="COLUMN", help="Each group's number of trials.")
     ] = None,
     kinds: Annotated[bool, Option("--kinds", help="Also learn which groups are alike.")] = False,
+    theta: Annotated[
+        bool, Option("--theta", help="Also give each group's rates, with intervals.")
+    ] = False,
+    new: Annotated[
+        Path | None, Option(metavar="FILE", help="Groups to score, predict and classify.")
+    ] = None,
     method: Annotated[
         str | None,
         Option(metavar="M", help="auto, exact or nuts; with --kinds, also enumerate or gibbs."),
@@ -53,9 +59,8 @@ def overhypothesis(
     """Learn overhypotheses, or ontological kinds, from counts."""
     from bayesind.runner.config.reading import parse_overrides
 
-    by_dimension = {
-        path.stem: declared(path, parse_overrides(declarations, "--declare")) for path in counts
-    }
+    of_files = parse_overrides(declarations, "--declare")
+    by_dimension = {path.stem: declared(path, of_files) for path in counts}
     observations = observations or bool(count or values)
     if observations and len(counts) > 1:
         raise InputError("--observations takes one file. Give it a column for each dimension.")
@@ -64,7 +69,8 @@ def overhypothesis(
     files = by_dimension if len(counts) > 1 else by_dimension[counts[0].stem]
     settings = {"observations" if observations else "counts": files, "group": group or None}
     columns = {"values": values or None, "count": count, "successes": successes or None}
-    options = {"kinds": kinds or None, "method": method, "rate": rate, "seed": seed}
+    options: dict[str, Any] = {"kinds": kinds or None, "method": method, "rate": rate, "seed": seed}
+    options |= {"theta": theta or None, "new": new and declared(new, of_files)}
     given = parse_overrides(
         overrides, device=device, trials=trials, **settings, **columns, **options
     )

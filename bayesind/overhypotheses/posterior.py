@@ -10,12 +10,13 @@ predicts. This class averages those predictions over the kind that a group is in
 
 import functools
 from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 from jaxtyping import Float, Int
-from scipy.special import logsumexp
+from scipy.special import logsumexp, softmax
 
 from bayesind.overhypotheses.counts.counts import Counts
 from bayesind.overhypotheses.exact.dimension import ExactDimension
@@ -23,6 +24,7 @@ from bayesind.overhypotheses.sequences import ByValue
 
 Extra = dict[int, tuple[float, ...]]
 """Further observations: their counts, in each dimension that has any."""
+Groups = Int[np.ndarray, " asked"]
 Candidates = Int[np.ndarray, " candidate"]
 """Positions in a route's list of candidates."""
 LogSets = Float[np.ndarray, "candidate members"]
@@ -47,25 +49,30 @@ class Posterior(ABC):
     rate: float
     concentration: float
 
-    def log_probabilities(self, extras: list[Extra], group: int | None) -> list[float]:
+    def log_probabilities(self, extras: Iterable[Extra], group: int | None) -> list[float]:
         """The log probability of each set of further observations, in a group or in a new one."""
-        hosts, log_chance = self._hosts(group)
+        return [logsumexp(each) for each in self._log_joints(extras, group)]
 
-        @functools.cache
-        def in_dimension(dimension: int, counts: tuple[float, ...]) -> np.ndarray:
-            extra = np.array(counts)
-            logs = self.log_predictive(hosts, dimension, extra, group)
-            if len(log_chance) == len(hosts):
-                return logs
-            # The last chance is that of starting a new kind, which predicts from the prior.
-            alone = np.ones((1, 1), bool)
-            return np.append(logs, self._new_kind(dimension).log_evidence_with(alone, extra, 0))
+    def joining(
+        self, extras: Iterable[Extra], partition: Int[np.ndarray, " group"]
+    ) -> Float[np.ndarray, "new kind"]:
+        """For new groups, the probability of joining each kind of a partition, and last a new kind.
 
-        # Given its kind, a group's dimensions are independent.
-        return [
-            logsumexp(log_chance + sum(in_dimension(*part) for part in extra.items()))
-            for extra in extras
-        ]
+        In the Chinese restaurant process a new group joins the kind of an old one, picked at
+        random. Here it counts for whichever kind of `partition` that old group is in.
+        """
+        hosts, _ = self._hosts(None)
+        kinds = (np.flatnonzero(partition == label) for label in range(partition.max() + 1))
+        shares = np.stack([self.occupancy(members)[hosts] for members in kinds])
+        shares /= shares.sum(axis=0)
+        beliefs = map(softmax, self._log_joints(extras, None))
+        return np.array([np.append(shares @ belief[:-1], belief[-1]) for belief in beliefs])
+
+    def alone(self, groups: Groups) -> Float[np.ndarray, " asked"]:
+        """The probability that each of these groups is a kind of its own."""
+        everyone = self.occupancy(np.arange(len(self.counts.groups)))
+        each = (self.occupancy(np.array([group])) for group in groups)
+        return np.array([own[own == everyone].sum() for own in each])
 
     def log_sets(self, dimension: int, value: int, size: int) -> Float[np.ndarray, " members"]:
         """`sequences.log_sets` in a new group, averaged over the posterior."""
@@ -76,11 +83,8 @@ class Posterior(ABC):
         return logsumexp(logs + log_chance[:, None], axis=0)
 
     @abstractmethod
-    def occupancy(self, group: int | None) -> Float[np.ndarray, " candidate"]:
-        """For each candidate, the probability that it is this group's kind.
-
-        For None that is summed over the groups, which gives P(it is a kind) times its size.
-        """
+    def occupancy(self, groups: Groups) -> Float[np.ndarray, " candidate"]:
+        """For each candidate, P(it is a kind) times the number of these groups that it holds."""
 
     @abstractmethod
     def log_predictive(
@@ -106,12 +110,32 @@ class Posterior(ABC):
     def sample(self, size: int, rng: np.random.Generator) -> Draws:
         """Draw `size` partitions, each with the parameters of its kinds."""
 
+    def _log_joints(
+        self, extras: Iterable[Extra], group: int | None
+    ) -> Iterator[Float[np.ndarray, " _host"]]:
+        """For each set of further observations, log P(it, and the group's kind is each host)."""
+        hosts, log_chance = self._hosts(group)
+
+        @functools.lru_cache(1024)
+        def in_dimension(dimension: int, counts: tuple[float, ...]) -> np.ndarray:
+            extra = np.array(counts)
+            logs = self.log_predictive(hosts, dimension, extra, group)
+            if len(log_chance) == len(hosts):
+                return logs
+            # The last chance is that of starting a new kind, which predicts from the prior.
+            alone = np.ones((1, 1), bool)
+            return np.append(logs, self._new_kind(dimension).log_evidence_with(alone, extra, 0))
+
+        # Given its kind, a group's dimensions are independent.
+        return (log_chance + sum(in_dimension(*part) for part in extra.items()) for extra in extras)
+
     def _hosts(self, group: int | None) -> tuple[Candidates, Float[np.ndarray, " _host"]]:
         """The candidates that a group may be in, or a new group may join, and their log chances.
 
         Where a new group can also start a kind of its own, that chance follows the others.
         """
-        chance = self.occupancy(group)
+        everyone = np.arange(len(self.counts.groups))
+        chance = self.occupancy(everyone if group is None else everyone[[group]])
         hosts = np.flatnonzero(chance)
         if group is not None:
             return hosts, np.log(chance[hosts])

@@ -59,6 +59,24 @@ def predictive(predictions: pd.DataFrame, ax: Axes | None = None) -> Axes:
 
 
 @styled
+def shrinkage(theta: pd.DataFrame, observed: pd.Series, ax: Axes | None = None) -> Axes:
+    """Each group's `fit.theta()` with its interval, beside the share that was `observed` in it.
+
+    Both are indexed by group and value. The first value is drawn, with the groups in order.
+    """
+    ax, value = axes_or_new(ax), theta.index[0][1]
+    rows = theta.assign(observed=observed).xs(value, level=1).sort_values(["mean", "observed"])
+    at, size = np.arange(len(rows)), 3.5 if len(rows) <= MOST_BARS else 1.5
+    ax.vlines(at, rows["lower"], rows["upper"], color=COLOURS[5], linewidth=size / 3)
+    ax.plot(at, rows["mean"], "o", markersize=size, label="posterior mean and 95% interval")
+    ax.plot(at, rows["observed"], "x", markersize=size, label="observed")
+    _label_x_axis(ax, rows.index)
+    ax.set(xlabel="group", ylabel=f"share of {value}")
+    ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2)
+    return ax
+
+
+@styled
 def choices(chosen: pd.Series | pd.DataFrame, ax: Axes | None = None) -> Axes:
     """Plot the result of `choose` as bars.
 

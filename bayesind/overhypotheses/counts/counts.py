@@ -107,6 +107,15 @@ class Counts:
         place = self.find_dimension(dimension)
         return pd.DataFrame(self.arrays[place].astype(np.int64), self.groups, self.values[place])
 
+    def like(self, fitted: Counts) -> Counts:
+        """These counts with the dimensions and values of `fitted`. Those they lack get zeros."""
+        arrays = [np.zeros((len(self.groups), len(values))) for values in fitted.values]
+        for name, values, array in zip(self.dimensions, self.values, self.arrays, strict=True):
+            unnamed = name == SOLE_DIMENSION and name not in fitted.dimensions
+            place = fitted.find_dimension(None if unnamed else name)
+            arrays[place][:, [fitted.find_value(place, value) for value in values]] = array
+        return Counts(self.groups, fitted.dimensions, fitted.values, tuple(arrays))
+
     def find_dimension(self, dimension: Hashable | None) -> int:
         """A dimension's position. None stands for the only dimension, if there is just one."""
         if dimension is not None:

@@ -15,7 +15,14 @@ from bayesind.numerics.rising import log_rising
 from bayesind.overhypotheses.counts.counts import Counts
 from bayesind.overhypotheses.exact.dimension import ExactDimension, Members
 from bayesind.overhypotheses.exact.known_beta import KnownBeta
-from bayesind.overhypotheses.posterior import Candidates, Draws, GroupMeans, LogSets, Posterior
+from bayesind.overhypotheses.posterior import (
+    Candidates,
+    Draws,
+    GroupMeans,
+    Groups,
+    LogSets,
+    Posterior,
+)
 from bayesind.overhypotheses.sequences import ByValue, log_scale
 
 # Averages leave out the least likely kinds, up to this total probability.
@@ -58,9 +65,9 @@ class ExactPosterior(Posterior):
         prior_total = log_rising(self.concentration, len(self.block)) if self.concentration else 0
         return float(self.log_totals[-1] + scale - prior_total)
 
-    def occupancy(self, group: int | None) -> Float[np.ndarray, " candidate"]:
+    def occupancy(self, groups: Groups) -> Float[np.ndarray, " candidate"]:
         _, kinds, probability = self._candidates
-        return probability * (kinds.sum(axis=1) if group is None else kinds[:, group])
+        return probability * kinds[:, groups].sum(axis=1)
 
     def log_predictive(
         self, hosts: Candidates, dimension: int, extra: ByValue, group: int | None

@@ -12,10 +12,11 @@ import pandas as pd
 from jaxtyping import Float
 from scipy.special import softmax
 
+from bayesind.compute import sizes
 from bayesind.errors import InputError, check_integer
 from bayesind.inference.convergence import Converged
 from bayesind.numerics.variates import dirichlet
-from bayesind.overhypotheses.counts.counts import Counts
+from bayesind.overhypotheses.counts.counts import Counts, CountsSource
 from bayesind.overhypotheses.exact.posterior import ExactPosterior
 from bayesind.overhypotheses.posterior import Draws, Extra, GroupMeans
 
@@ -25,6 +26,9 @@ if TYPE_CHECKING:
     from bayesind.overhypotheses.sampled.posterior import SampledPosterior
 
 MOST_SAMPLED = 200_000_000  # numbers in the result of `sample`, and in a sampler's draws
+INTERVAL = (0.025, 0.975)
+# With so many draws, an interval of theta has an error of about 1% of its width at each end.
+INTERVAL_DRAWS = 4000
 MOST_INDIVIDUALS = 100  # the largest `size` in `log_set_probabilities`
 
 # The objects to choose among, as a list or by name.
@@ -70,11 +74,50 @@ class Fit(ABC):
         """A row per checked quantity: `mean`, `mcse`, `ess`, `r_hat`, and the `divergences`."""
         return self._sampled("diagnostics").diagnostics
 
-    def predictive(self, dimension: Hashable | None = None) -> pd.DataFrame:
-        """P(a group's next observation has a value) = E[(y_iv + alpha beta_v) / (n_i + alpha)]."""
+    def predictive(
+        self, dimension: Hashable | None = None, new: CountsSource | None = None
+    ) -> pd.DataFrame:
+        """P(a group's next observation has a value) = E[(y_iv + alpha beta_v) / (n_i + alpha)].
+
+        `new` has the counts of groups that were not fitted. Each is then predicted from the fit
+        and its own counts, and not from the other new groups.
+        """
         place = self.counts.find_dimension(dimension)
-        _, theta = self._group_means(place)
-        return pd.DataFrame(theta, self.counts.groups, self.counts.values[place])
+        values = self.counts.values[place]
+        if new is None:
+            return pd.DataFrame(self._group_means(place)[1], self.counts.groups, values)
+        groups, seen = self._new_groups(new)
+        extended = (
+            own | {place: tuple(own.get(place, 0) + np.eye(1, len(values), value)[0])}
+            for own in seen
+            for value in range(len(values))
+        )
+        logs = np.reshape(self._posterior.log_probabilities(extended, None), (len(groups), -1))
+        return pd.DataFrame(softmax(logs, axis=1), groups, values)
+
+    def log_score(self, new: CountsSource) -> pd.Series:
+        """log p(a new group's sequence | the fitted counts), for each group of `new` on its own.
+
+        Its sum over held-out groups compares two fits, whatever their routes: higher is better.
+        """
+        groups, seen = self._new_groups(new)
+        return pd.Series(self._posterior.log_probabilities(seen, None), groups, name="log_score")
+
+    def theta(self, dimension: Hashable | None = None) -> pd.DataFrame:
+        """A row per group and value: theta's posterior `mean`, and 95% interval `lower` to `upper`.
+
+        The mean is `predictive`. The interval's ends are the quantiles of seeded draws.
+        """
+        counts, place = self.counts, self.counts.find_dimension(dimension)
+        y, rng = counts.arrays[place], np.random.default_rng(0)
+        check_sampled(INTERVAL_DRAWS * (len(y) + counts.spans[-1].stop), "Use `predictive`.")
+        draws, ends = self._posterior.sample(INTERVAL_DRAWS, rng), []
+        for rows in sizes.batches(len(y), INTERVAL_DRAWS * y.shape[1], sizes.CALL):
+            ends.append(np.quantile(self._draw_theta(draws, place, rng, rows), INTERVAL, axis=0))
+        lower, upper = np.concatenate(ends, axis=1).reshape(2, -1)
+        index = pd.MultiIndex.from_product([counts.groups, counts.values[place]])
+        mean = self._group_means(place)[1].ravel()
+        return pd.DataFrame({"mean": mean, "lower": lower, "upper": upper}, index)
 
     def choose(self, exemplar: Any, options: Options, group: Hashable | None = None) -> pd.Series:
         """The probability that each option is the one from the exemplar's group.
@@ -122,18 +165,32 @@ class Fit(ABC):
         counts, size = self.counts, check_integer("size", size, 1)
         check_sampled(size * sum(array.size for array in counts.arrays), "Ask for a smaller size.")
         rng = np.random.default_rng(check_integer("seed", seed))
-        kind, alpha, beta = draws = self._posterior.sample(size, rng)
-        variables, own = self._variables(draws), (np.arange(size)[:, None], kind)
-        theta = [
-            dirichlet(y + (alpha[..., [place]] * beta[..., span])[own], rng)
-            for place, (y, span) in enumerate(zip(counts.arrays, counts.spans, strict=True))
-        ]
+        draws = self._posterior.sample(size, rng)
+        variables = self._variables(draws)
+        theta = [self._draw_theta(draws, place, rng, slice(None)) for place in self._dimensions]
         variables["theta"] = (("draw", "group", "value"), np.concatenate(theta, axis=-1))
         labels = counts.coordinates() | {"group": [str(name) for name in counts.groups]}
         return xr.Dataset(variables, labels)
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.counts!r}, method={self.method!r})"
+
+    def _draw_theta(
+        self, draws: Draws, dimension: int, rng: np.random.Generator, groups: slice
+    ) -> Float[np.ndarray, "draw group value"]:
+        own = np.arange(len(draws.kind))[:, None], draws.kind[:, groups]
+        alpha, beta = draws.alpha[..., dimension], draws.beta[..., self.counts.spans[dimension]]
+        return dirichlet(
+            self.counts.arrays[dimension][groups] + alpha[own][..., None] * beta[own], rng
+        )
+
+    def _new_groups(self, new: CountsSource) -> tuple[pd.Index, list[Extra]]:
+        """Their names, and each one's counts in the dimensions in which it has any."""
+        counts = Counts.of(new).like(self.counts)
+        return counts.groups, [
+            {place: tuple(row) for place, row in enumerate(rows) if row.any()}
+            for rows in zip(*counts.arrays, strict=True)
+        ]
 
     def _counted(self, *objects: dict[int, int]) -> Extra:
         """How often these objects show each value, in each dimension that they have."""

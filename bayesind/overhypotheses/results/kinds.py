@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bayesind.overhypotheses.counts.counts import CountsSource
 from bayesind.overhypotheses.posterior import Draws
 from bayesind.overhypotheses.results.fit import Fit
 
@@ -29,6 +30,28 @@ class KindsFit(Fit):
     def partition(self) -> pd.Series:
         """Each group's kind, from 0, in the most probable partition (or the best one visited)."""
         return pd.Series(self._posterior.partition(), self.counts.groups, np.int64, name="kind")
+
+    @cached_property
+    def members(self) -> pd.DataFrame:
+        """A row per group, by `kind` of `partition`, with the surest members first.
+
+        `probability` is the mean of its co-assignments with the kind's other members. For a kind of
+        one, it is the probability of being alone.
+        """
+        kind = self.partition.to_numpy()
+        others = np.bincount(kind)[kind] - 1
+        together = self.coassignment.to_numpy().sum(axis=1, where=kind[:, None] == kind) - 1
+        probability = together / np.maximum(others, 1)
+        probability[others == 0] = self._posterior.alone(np.flatnonzero(others == 0))
+        rows = pd.DataFrame({"kind": kind, "group": self.counts.groups, "probability": probability})
+        return rows.iloc[np.lexsort([-probability.round(12), kind])].reset_index(drop=True)
+
+    def classify(self, new: CountsSource) -> pd.DataFrame:
+        """Each new group's probability of joining each kind of `partition`, or a "new" one."""
+        groups, seen = self._new_groups(new)
+        joining = self._posterior.joining(seen, self.partition.to_numpy())
+        kinds = pd.Index([*range(joining.shape[1] - 1), "new"], name="kind")
+        return pd.DataFrame(joining, groups, kinds)
 
     @cached_property
     def n_kinds(self) -> pd.Series:

@@ -9,9 +9,7 @@ import pandas as pd
 
 from bayesind.errors import check_number
 from bayesind.overhypotheses.posterior import Draws
-from bayesind.overhypotheses.results.fit import Fit
-
-INTERVAL = (0.025, 0.975)
+from bayesind.overhypotheses.results.fit import INTERVAL, Fit
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr
 
+from bayesind.overhypotheses.counts.counts import Counts
 from bayesind.overhypotheses.results.fit import Fit
 from bayesind.overhypotheses.results.kinds import KindsFit
 from bayesind.overhypotheses.results.one_kind import OverhypothesisFit
@@ -36,11 +37,33 @@ def of_kinds(fit: KindsFit) -> dict[str, pd.DataFrame]:
     together = fit.coassignment.to_numpy()[first, second]
     return {
         "partition": fit.partition.reset_index(),
+        "members": fit.members,
         "n_kinds": fit.n_kinds.reset_index(),
         "coassignment": pd.DataFrame(pairs | {"probability": together}),
         "group_alpha": _long(fit.alpha, "mean"),
         **_shared(fit),
     }
+
+
+def of_theta(fit: Fit) -> pd.DataFrame:
+    """`theta` in every dimension, beside the share of each value that was `observed`."""
+    parts = {}
+    for name in fit.counts.dimensions:
+        counts = fit.counts.table(name)
+        observed = counts.div(counts.sum(axis=1), axis=0).to_numpy().ravel()
+        parts[name] = fit.theta(name).assign(observed=observed)
+    return stacked(parts, "dimension")
+
+
+def of_new_groups(fit: Fit, new: Counts) -> dict[str, pd.DataFrame]:
+    """The tables that a run stores about groups that were not fitted, by name."""
+    tables = {
+        "new_groups": fit.log_score(new).reset_index(),
+        "new_predictive": _predictions(fit, new),
+    }
+    if isinstance(fit, KindsFit):
+        tables["new_kinds"] = _long(fit.classify(new).rename(columns=str), "probability")
+    return tables
 
 
 def stacked(parts: Mapping[Any, pd.DataFrame | pd.Series], name: str) -> pd.DataFrame:
@@ -70,13 +93,17 @@ def _long(matrix: pd.DataFrame, name: str) -> pd.DataFrame:
     return pd.DataFrame(labels | {name: matrix.to_numpy().ravel()})
 
 
-def _shared(fit: Fit) -> dict[str, pd.DataFrame]:
-    """The tables that both models have: predictions, a summary, and a sampler's diagnostics."""
+def _predictions(fit: Fit, new: Counts | None = None) -> pd.DataFrame:
     parts = []
     for name in fit.counts.dimensions:
-        parts.append(_long(fit.predictive(name), "probability"))
+        parts.append(_long(fit.predictive(name, new), "probability"))
         parts[-1].insert(0, "dimension", name)
-    tables = {"predictive": pd.concat(parts, ignore_index=True)}
+    return pd.concat(parts, ignore_index=True)
+
+
+def _shared(fit: Fit) -> dict[str, pd.DataFrame]:
+    """The tables that both models have: predictions, a summary, and a sampler's diagnostics."""
+    tables = {"predictive": _predictions(fit)}
     summary = {"route": fit.method, "groups": len(fit.counts.groups)}
     if fit.method == "exact":
         summary["log_evidence"] = fit.log_evidence

@@ -13,7 +13,14 @@ from bayesind.compute import sizes
 from bayesind.numerics.quadrature import Levels
 from bayesind.overhypotheses.counts.counts import Counts
 from bayesind.overhypotheses.exact.dimension import ExactDimension
-from bayesind.overhypotheses.posterior import Candidates, Draws, GroupMeans, LogSets, Posterior
+from bayesind.overhypotheses.posterior import (
+    Candidates,
+    Draws,
+    GroupMeans,
+    Groups,
+    LogSets,
+    Posterior,
+)
 from bayesind.overhypotheses.sequences import ByValue, log_sequence, log_sets
 
 # About how long may be spent on comparing the best partitions that were visited, exactly.
@@ -41,12 +48,11 @@ class SampledPosterior(Posterior):
         alpha, beta = (x.reshape(*shape, x.shape[-1]) for x in (pooled["alpha"], pooled["beta"]))
         return cls(counts, rate, concentration, kind, alpha, beta)
 
-    def occupancy(self, group: int | None) -> Float[np.ndarray, " candidate"]:
+    def occupancy(self, groups: Groups) -> Float[np.ndarray, " candidate"]:
         partitions, most = self.alpha.shape[:2]
-        labels = self.kind if group is None else self.kind[:, [group]]
         # Kind k of partition p is the candidate p * most + k.
-        candidates = labels + most * np.arange(partitions)[:, None]
-        return np.bincount(candidates.ravel()) / partitions
+        candidates = self.kind[:, groups] + most * np.arange(partitions)[:, None]
+        return np.bincount(candidates.ravel(), minlength=partitions * most) / partitions
 
     def log_predictive(
         self, hosts: Candidates, dimension: int, extra: ByValue, group: int | None

@@ -74,6 +74,10 @@ class OverhypothesisJob(Job):
     """Fixes alpha, in all dimensions or by dimension."""
     beta: Beta | dict[str, Beta] | None = None
     """Fixes beta. With `alpha` too, the learner has no overhypothesis."""
+    theta: bool = False
+    """Whether to add each group's theta with its interval, as a table and a plot of shrinkage."""
+    new: TableFile | dict[str, TableFile] | None = None
+    """Groups to score, predict and classify without fitting them, in the form of the data."""
     choices: dict[str, Choice] = {}  # noqa: RUF012 (pydantic copies defaults)
     """Forced choices to make, by name."""
 
@@ -89,6 +93,8 @@ class OverhypothesisJob(Job):
         one_file = self.counts and not isinstance(self.counts, dict)
         if (self.successes or self.trials) and not (self.successes and self.trials and one_file):
             raise InputError("Give `successes` and `trials` together, with one file of `counts`.")
+        if isinstance(self.new, dict) and (self.observations or self.trials):
+            raise InputError("`new` has the form of the data, which is one file. Give it one.")
         if self.kinds and (self.alpha, self.beta) != (None, None):
             raise InputError(
                 "Kinds differ in alpha and beta, so neither can be fixed. Remove them."
@@ -105,18 +111,12 @@ class OverhypothesisJob(Job):
                 check_integer(name, getattr(self, name), 1)
 
     def run(self) -> Outcome:
-        source = with_declarations(self.counts or self.observations)
-        if self.observations:
-            columns = self.group or "group", self.values, self.count
-            counts = reuse(_tally, source, *columns, self.first_observations)
-        elif self.trials:
-            counts = reuse(Counts.from_trials, source, self.successes, self.trials, self.group)
-        else:
-            counts = reuse(Counts.of, source, self.group)
+        counts = self._read(self.counts or self.observations, self.values, self.first_observations)
         if (first := self.first_groups) is not None:
             check_integer("first_groups", first, 1, len(counts.groups))
             arrays = tuple(array[:first] for array in counts.arrays)
             counts = replace(counts, groups=counts.groups[:first], arrays=arrays)
+        new = self._new_groups(counts) if self.new else None
         # A fit with alpha and beta fixed is instant, and finds a misspelled choice early.
         if self.choices:
             self._choose(fit.fit_overhypothesis(counts, alpha=1, beta="uniform"))
@@ -128,6 +128,10 @@ class OverhypothesisJob(Job):
         else:
             result = fit.fit_overhypothesis(counts, alpha=self.alpha, beta=self.beta, **shared)
             tables = tidy.of_overhypothesis(result)
+        if self.theta:
+            tables["theta"] = tidy.of_theta(result)
+        if new:
+            tables |= tidy.of_new_groups(result, new)
         if self.choices:
             tables["choices"] = tidy.stacked(self._choose(result), "choice")
         draws = None if result.method == "exact" else result.draws
@@ -136,9 +140,10 @@ class OverhypothesisJob(Job):
     def display(self, tables: Tables) -> Display:
         n_kinds = tables["n_kinds"].query("probability >= 5e-4") if self.kinds else None
         shown = {
-            "Kinds, in the most probable partition": tables.get("partition"),
+            "Kinds, in the most probable partition": tables.get("members", tables.get("partition")),
             "Number of kinds": n_kinds,
             "Alpha: small where groups are uniform": tables.get("alpha"),
+            "New groups": tables.get("new_groups"),
             "Choices": tables.get("choices"),
             "Fit": tables["fit"],
         }
@@ -156,10 +161,31 @@ class OverhypothesisJob(Job):
             for name, rows in _by_dimension(tables["beta"]):
                 mean, sd = (rows.set_index("value")[column] for column in ("mean", "sd"))
                 figures[f"Posterior of beta: {name}"] = drawing("overhypotheses:beta", mean, sd)
+        for name, rows in _by_dimension(tables["theta"]) if self.theta else ():
+            own = rows.set_index(["group", "value"])
+            figures[f"Shrinkage: {name}"] = drawing(
+                "overhypotheses:shrinkage", own, own["observed"]
+            )
         for name, rows in _by_dimension(tables["predictive"]):
             grid = tidy.wide(rows, "group", "value", "probability")
             figures[f"The next observation: {name}"] = drawing("overhypotheses:predictive", grid)
         return Display({name: rows for name, rows in shown.items() if rows is not None}, figures)
+
+    def _read(self, files: Any, values: Any, first_observations: int | None = None) -> Counts:
+        source = with_declarations(files)
+        if self.observations:
+            columns = self.group or "group", values, self.count
+            return reuse(_tally, source, *columns, first_observations)
+        if self.trials:
+            return reuse(Counts.from_trials, source, self.successes, self.trials, self.group)
+        return reuse(Counts.of, source, self.group)
+
+    def _new_groups(self, fitted: Counts) -> Counts:
+        values = dict(zip(fitted.dimensions, map(list, fitted.values), strict=True))
+        try:
+            return self._read(self.new, values).like(fitted)
+        except InputError as error:
+            raise InputError(f"new: {error}") from None
 
     def _choose(self, result: Fit) -> dict[str, Any]:
         chosen = {}
