@@ -34,7 +34,7 @@ def cache_compilations(folder: str | os.PathLike[str] | None = None) -> Path | N
     import platformdirs
 
     named = folder or os.environ.get("BAYESIND_CACHE")
-    if not folder and named == "off":
+    if not folder and str(named).lower() == "off":
         return None
     path = Path(named or platformdirs.user_cache_path("bayesind") / "compilations")
     path = path.expanduser().absolute()

@@ -35,6 +35,11 @@ class Arithmetic:
     log_underflow: float
     """The log of the most that one step can lose to underflow."""
 
+    @property
+    def log_lost(self) -> float:
+        """The same for a whole sum of up to 2^40 steps, if none magnifies an earlier loss."""
+        return self.log_underflow + 40 * math.log(2)
+
 
 LINEAR = Arithmetic(
     from_log=lambda x: namespace(x).exp(x),

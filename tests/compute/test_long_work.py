@@ -11,6 +11,7 @@ import pytest
 import bayesind as bi
 from bayesind import progress
 from bayesind.compute import devices
+from bayesind.induction.spaces.table import pairwise
 from tests.induction import oracles
 
 
@@ -21,6 +22,13 @@ def test_50_categories_say_at_once_how_long_they_will_take():
     notice = pytest.raises(bi.LongJobWarning, match=r"about [\d.]+ (hours|days) here.*halves")
     with warnings.catch_warnings(action="error"), notice:
         bi.evaluate(prior, "c0 -> c49", device="cpu")
+
+
+def test_a_sum_that_must_be_in_logs_says_so_before_the_quick_passes(monkeypatch):
+    monkeypatch.setattr(pairwise, "plan_passes", None)  # it must not get that far
+    prior = bi.priors.pairwise(oracles.square(np.ones((44, 44))), 1e4)
+    with warnings.catch_warnings(action="error"), pytest.raises(bi.LongJobWarning):
+        bi.evaluate(prior, "c1; not c3 -> c2", device="cpu")
 
 
 @pytest.mark.parametrize(("steps", "notices"), [(1700, []), (3602, ["2 hours"])])

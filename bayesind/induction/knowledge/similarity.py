@@ -55,7 +55,7 @@ def read_similarity(
         if not traceable:
             raise _traced(name)
         return source
-    return _similarity(_open(source, name), symmetric, "Give them one.")
+    return _similarity(_open(source, name), symmetric)
 
 
 def read_bonds(source: TableSource, sparse: bool) -> Bonds:
@@ -66,12 +66,12 @@ def read_bonds(source: TableSource, sparse: bool) -> Bonds:
     if isinstance(source, Similarity):
         raise _traced("similarity")
     table = _open(source, "similarity")
-    if not (sparse and _lists_pairs(table)):
-        remedy = (
-            "Give them one"
-            + ", or set `sparse` if a pair that is not listed has 0" * _lists_pairs(table)
-        )
-        categories, values = _similarity(table, True, f"{remedy}.")
+    if table.cells.shape[1] == 2 and not table.holds_numbers(table.cells.columns[1]):
+        raise InputError(f"{table.source} lists pairs alone. Add a third column of similarities.")
+    listed = _listed(table) if sparse and _lists_pairs(table) else None
+    # A list that leaves nothing out is read like any other, with every check for distances.
+    if listed is None or not _left_out(listed):
+        categories, values = _similarity(table, True, ", or set `sparse` if unlisted pairs have 0")
         pairs = np.argwhere(np.triu(values, 1))
         return Bonds(categories, pairs, np.asarray(values)[*pairs.T])
     heading = str(table.cells.columns[2])
@@ -82,19 +82,25 @@ def read_bonds(source: TableSource, sparse: bool) -> Bonds:
             f"{table.source} holds distances, but `sparse` needs similarities, so that 0 means no "
             f"bond. Convert them; or if more means more alike, {declare(holds='similarities')}."
         )
-    categories, pairs, values = _listed(table, symmetric=True)
-    if (infinite := np.flatnonzero(np.isinf(values))).size:
-        one, other = (categories[i] for i in pairs[infinite[0]])
+    categories, pairs, values = listed
+    pairs, first, pair = np.unique(np.sort(pairs), True, True, axis=0)
+    if np.isinf(values).any():
+        one, other = (categories[i] for i in listed.pairs[np.isinf(values).argmax()])
         raise InputError(
             f"{table.source}: {one!r} and {other!r} have no finite value. Give them one."
         )
+    gaps = np.abs(values - values[first][pair])
+    if gaps.max() > ROUNDING * np.abs(values).max():
+        one, other = (categories[i] for i in listed.pairs[gaps.argmax()])
+        raise InputError(f"{table.source} gives {one!r} and {other!r} a second value. Keep one.")
+    values = np.bincount(pair, values) / np.bincount(pair)
     kept = (pairs[:, 0] != pairs[:, 1]) & (values != 0)
     return Bonds(categories, pairs[kept], values[kept])
 
 
-def _similarity(table: Table, symmetric: bool, if_missing: str) -> Similarity:
+def _similarity(table: Table, symmetric: bool, if_unlisted: str = "") -> Similarity:
     if _lists_pairs(table):
-        (categories, values), heading = _from_pairs(table), table.cells.columns[2]
+        (categories, values), heading = _from_pairs(table, if_unlisted), table.cells.columns[2]
     else:
         (categories, values), heading = _from_matrix(table), table.cells.columns[0]
         # A spreadsheet often has zeros in the half that is not used.
@@ -111,7 +117,7 @@ def _similarity(table: Table, symmetric: bool, if_missing: str) -> Similarity:
             pair = f"{categories[i]!r} and {categories[j]!r}"
             raise InputError(f"{table.source}: {pair} {problem.format(values[i, j], values[j, i])}")
 
-    refuse(np.isinf(values) | np.isnan(values) & between, f"have no finite value. {if_missing}")
+    refuse(np.isinf(values) | np.isnan(values) & between, "have no finite value. Give them one.")
     if symmetric and not np.array_equal(values, values.T, equal_nan=True):
         refuse(
             np.abs(values - values.T) > ROUNDING * np.nanmax(np.abs(values)),
@@ -144,8 +150,8 @@ def _open(source: TableSource, name: str) -> Table:
     return table
 
 
-def _listed(table: Table, symmetric: bool = False) -> Bonds:
-    """Each different pair of a list once. If `symmetric`, (a, b) and (b, a) are one pair."""
+def _listed(table: Table) -> Bonds:
+    """Each different pair of a list once, with (a, b) and (b, a) kept apart."""
     first, second, value = table.cells.columns
     pairs = list(zip(table.names(first), table.names(second), strict=True))
     index: dict[str, tuple[int, str]] = {}
@@ -155,13 +161,29 @@ def _listed(table: Table, symmetric: bool = False) -> Bonds:
     ambiguity.check_codes(table.only(value), given)
     values: dict[tuple[int, ...], float] = {}
     for row, (cell, number) in enumerate(zip(cells, given[:, 0].tolist(), strict=True)):
-        if values.setdefault(tuple(sorted(cell) if symmetric else cell), number) != number:
+        if values.setdefault(tuple(cell), number) != number:
             raise InputError(f"{table.place(row)} gives {pairs[row]} a second value. Keep one.")
     return Bonds(categories, np.array(list(values)), np.array(list(values.values())))
 
 
-def _from_pairs(table: Table) -> Similarity:
-    categories, pairs, given = _listed(table)
+def _left_out(listed: Bonds) -> tuple[str, str] | None:
+    """Two categories that the list does not pair, found without making a full matrix."""
+    n, pairs = len(listed.categories), np.unique(np.sort(listed.pairs), axis=0)
+    pairs = pairs[pairs[:, 0] != pairs[:, 1]]
+    if len(pairs) == n * (n - 1) // 2:
+        return None
+    one = np.argmax(np.bincount(pairs.ravel(), minlength=n) < n - 1)
+    other = np.setdiff1d(np.arange(n), [one, *pairs[(pairs == one).any(axis=1)].ravel()])[0]
+    return listed.categories[one], listed.categories[other]
+
+
+def _from_pairs(table: Table, if_unlisted: str) -> Similarity:
+    categories, pairs, given = listed = _listed(table)
+    if missing := _left_out(listed):
+        pair = " and ".join(map(repr, missing))
+        raise InputError(
+            f"{table.source}: {pair} have no finite value. Give them one{if_unlisted}."
+        )
     values = np.full((len(categories), len(categories)), np.nan)
     values[*pairs.T] = given
     return Similarity(categories, values)

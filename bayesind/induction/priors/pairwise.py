@@ -30,6 +30,8 @@ def pairwise(
         bias: the log odds that a category has the property on its own; one, or one for each.
         sparse: whether the pairs that a list leaves out have the similarity 0.
     """
+    if not isinstance(sparse, bool | np.bool_):
+        raise InputError(f"sparse must be True or False, not {sparse!r}.")
     categories, pairs, values = bonds = read_bonds(similarity, sparse)
     n, table, biases = len(categories), None, numbers("bias", bias, categories)
     if n <= MOST_CATEGORIES:

@@ -49,6 +49,8 @@ WIDTHS = (4, 8, 32)
 # The most tilts that one call of a kernel takes.
 MOST_TILTS = 8
 FEWEST_ROWS = 16
+# Past this `log_gain` the probabilities could overflow, so every category is visited in logs.
+LARGEST_LOG_GAIN = 300
 # A GPU is slow at a loop of more steps than this, unless each step has so many numbers.
 MANY_STEPS, WIDE_STEP = 512, 2**16
 
@@ -107,7 +109,7 @@ class Factorised(Space):
         """How many numbers `tilted` holds for each tilt."""
 
     def log_mass(self, queries: Queries, theta: Scalar) -> Float[Array, " query"]:
-        return _traceable_log_mass(self, queries, theta)
+        return _traceable_log_mass(self, queries, theta) if len(queries) else jnp.zeros(0)
 
     def routes(self, queries: Queries) -> list[Route]:
         return [functools.partial(self._sum, arithmetic) for arithmetic in (LINEAR, LOGARITHMIC)]
@@ -151,12 +153,13 @@ class Factorised(Space):
         widths = [w for w in WIDTHS if not tally and self.entries(arithmetic, w) < visiting_all]
         named = queries.has | queries.lacks
         narrowest = np.searchsorted(widths, sets.sizes(named))
-        # With so large a gain, the probabilities themselves could overflow.
-        whole = arithmetic if self.log_gain < 300 else LOGARITHMIC
+        whole = arithmetic if self.log_gain < LARGEST_LOG_GAIN else LOGARITHMIC
+
+        members = [tally.members] if tally else []
 
         def visit_all(rows: Rows, tilts: Tilts) -> np.ndarray:
             shared = space, whole, tilts, tally and tally.counted
-            columns = [some[rows] for some in (queries.has, queries.lacks, *(tally or ())[:1])]
+            columns = [some[rows] for some in (queries.has, queries.lacks, *members)]
             work = visiting_all * len(tilts) * (4 if tally else 1)
             with on_cpu_if(self.steps > MANY_STEPS and len(rows) * len(tilts) < WIDE_STEP):
                 return in_batches(
@@ -185,7 +188,7 @@ class Factorised(Space):
             return each
 
         log_mass = sum_over_tilts(per_tilt, self._tilt_batches(queries, theta), len(queries))
-        gain = np.where(narrowest < len(widths), 0.0, min(self.log_gain, 300))
+        gain = np.where(narrowest < len(widths), 0.0, min(self.log_gain, LARGEST_LOG_GAIN))
         return Estimate(log_mass, is_accurate(log_mass, log_underflow(queries, arithmetic) + gain))
 
     def _tilt_batches(self, queries: Queries, theta: float) -> Iterator[TiltBatch]:
@@ -198,12 +201,9 @@ class Factorised(Space):
 
 
 def log_underflow(queries: Queries, arithmetic: Arithmetic) -> Float[np.ndarray, " query"]:
-    """The log of a bound on the mass that can be lost to underflow.
-
-    That is the loss of up to 2^40 steps, times a bound on the sum of the tilts' weights.
-    """
-    log_weights = queries.draws * np.log(8 * queries.draws + 80)
-    return arithmetic.log_underflow + np.log(2.0**40) + log_weights
+    """The log of a bound on the mass that can be lost to underflow, over all the tilts' weights."""
+    draws = np.asarray(queries.draws)
+    return arithmetic.log_lost + draws * np.log(8 * draws + 80)
 
 
 @jax.jit

@@ -18,6 +18,7 @@ Block = Float[np.ndarray, " mask"]
 MOST_LISTED = 32
 # The most categories for which all 2^n weights are ever worked out one by one on the host.
 MOST_TABULATED = 26
+OTHER_PRIORS = "Use fewer, or a `tree`, `features` or `hypotheses` prior, which take thousands."
 
 
 class Listing(NamedTuple):
@@ -27,14 +28,13 @@ class Listing(NamedTuple):
     log_prior: Float[np.ndarray, " hypothesis"]
 
 
-def check_table_size(n: int, most: int) -> None:
+def check_table_size(n: int, most: int, remedy: str = OTHER_PRIORS) -> None:
     """Refuse to visit all 2^n hypotheses if n is over the limit."""
     if n > most:
         cost = f"{2 ** (n - 27):,} GiB as float64" if 27 <= n < 64 else f"2^{n + 3} bytes"
         raise InputError(
             f"A table over {n} categories has 2^{n} hypotheses ({cost}), and each category "
-            f"doubles the time; the limit here is {most} categories. Use fewer, or a `tree`, "
-            "`features` or `hypotheses` prior, which take thousands."
+            f"doubles the time; the limit here is {most} categories. {remedy}"
         )
 
 

@@ -139,7 +139,7 @@ class Space(ABC):
 
     def weight_blocks(self) -> Iterator[Block]:
         """The log weights of all 2^n hypotheses, in order of their masks and in equal blocks."""
-        check_table_size(self.n, MOST_TABULATED)
+        check_table_size(self.n, MOST_TABULATED, "Use `evaluate`, or a posterior's `categories`.")
         if not self.is_exact:
             check_size(self.n, MOST_ESTIMATED, "The sampled prior", "Use `evaluate` or `top`.")
         with progress("Hypotheses", 2**self.n) as bar:

@@ -36,6 +36,7 @@ class TiltBatch(NamedTuple):
     log_later: Float[np.ndarray, " row"]
     """The log of the most that all later tilts can add, as a multiple of the mass at the last."""
     is_weak: bool = False
+    """Whether these queries have no draws, and so only the tilt t = 0."""
 
 
 @functools.cache

@@ -1,5 +1,6 @@
 """Every way of summing a network, against brute force and against a pass along a chain."""
 
+import dataclasses
 import itertools
 import pickle
 
@@ -230,6 +231,32 @@ def test_the_table_is_chosen_where_it_is_cheaper():
     assert large._cheapest(arguments.premises) is not large.table
 
 
+def test_a_dense_web_of_50_takes_its_table_only_for_what_needs_it(monkeypatch):
+    prior = causal(50, random_web(50, 6))
+    assert prior.structure.order is None
+    assert bi.evaluate(prior, "c0 -> c1").strength.item() == pytest.approx(0.55)
+    small, weights = web(SHAPES["web"], False)
+    monkeypatch.setattr(Network, "_cheapest", lambda *_: None)
+    monkeypatch.setattr(pruning, "eliminations", lambda network, _: (None, network.counts + np.inf))
+    check(small, weights, np.random.default_rng(0), 0.0, "all")
+
+
+def test_an_order_that_min_degree_missed_is_preferred_to_a_vast_table():
+    prior = bi.priors.pairwise(pair_list(grid(5, 10)), sparse=True)
+    structure = dataclasses.replace(prior.structure)
+    vars(structure)["first_order"] = {}
+    prior = dataclasses.replace(prior, structure=structure)
+    queries = bi.Arguments.parse(prior.categories, "c0 -> c1").premises
+    with jax.enable_x64(True):
+        assert prior._cheapest(queries) is not prior.table
+
+
+def test_an_empty_batch():
+    prior = causal(200, ladder(200))
+    with jax.enable_x64(True):
+        assert not len(bi.log_strength(prior, bi.encode(bi.Arguments.parse(prior.categories, []))))
+
+
 def pair_list(edges, values=1.0):
     return pd.DataFrame([(f"c{a}", f"c{b}") for a, b in edges], columns=["a", "b"]).assign(
         similarity=values
@@ -239,7 +266,7 @@ def pair_list(edges, values=1.0):
 def test_a_sparse_list_of_pairs_on_a_long_chain():
     pairs = pair_list(itertools.pairwise(range(5000)))
     with pytest.raises(bi.InputError, match="set `sparse`"):
-        bi.priors.pairwise(pairs[:30])
+        bi.priors.pairwise(pairs)
     prior = bi.priors.pairwise(pairs, coupling=3 * 5000, sparse=True)
     result = bi.evaluate(pickle.loads(pickle.dumps(prior)), "c100 -> c107").strength.item()
     assert result == pytest.approx((1 + np.tanh(1.5) ** 7) / 2, abs=1e-12)
@@ -251,6 +278,13 @@ def test_a_sparse_list_is_checked():
     distances = pair_list([(0, 1), (1, 2)]).rename(columns={"similarity": "distance"})
     with pytest.raises(bi.InputError, match="needs similarities"):
         bi.priors.pairwise(distances, sparse=True)
+    whole = pair_list([(0, 0), (1, 1), (2, 2), (0, 1), (1, 2), (0, 2)], [0, 0, 0, 1, 4, 5])
+    with pytest.raises(bi.InputError, match="look like distances"):
+        bi.priors.pairwise(whole, sparse=True)
+    with pytest.raises(bi.InputError, match="third column"):
+        bi.priors.pairwise(whole[["a", "b"]], sparse=True)
+    rounded = pair_list([(0, 1), (1, 2), (1, 0)], [0.3, 1, 0.30000001])
+    assert bi.priors.pairwise(rounded, sparse=True).n == 3
 
 
 def grid(rows, columns):

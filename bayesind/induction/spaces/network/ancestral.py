@@ -36,6 +36,10 @@ from bayesind.numerics.arrays import AnyArray
 from bayesind.progress import progress
 
 
+class TooDenseError(InputError):
+    """Some query's ancestors cannot be eliminated within the limit."""
+
+
 class Limits(NamedTuple):
     """About the most that one circuit holds, unless it is for a single query."""
 
@@ -65,8 +69,7 @@ class Ancestral(NamedTuple):
         place = 2 * np.argsort(np.concatenate(batches))[answer // 2] + answer % 2
         return log_mass.at[possible].set(jnp.concatenate(parts)[place])
 
-    def quick_log_mass(self, arithmetic: Arithmetic, queries: Queries, theta: float) -> Estimate:
-        """A `Route` for queries with no draws."""
+    def quick_log_mass(self, arithmetic: Arithmetic, queries: Queries) -> Estimate:
         asked, answer = pruning.paired(queries)
         batches, planning = self._batches(asked.queries, QUICK), threading.Lock()
         answers, longest = np.empty((len(asked.last), 2)), max(map(len, batches))
@@ -80,8 +83,8 @@ class Ancestral(NamedTuple):
                     count, job = next(jobs, (0, None))
                 if job is None:
                     return sizes.padded(np.concatenate(parts), longest)
-                sums = _compiled(self.log_factors, _padded(job), arithmetic, job.circuit.steps)
-                parts.append(np.asarray(sums).reshape(-1, 2)[:count])
+                result = _compiled(self.log_factors, _padded(job), arithmetic, job.circuit.steps)
+                parts.append(np.asarray(result).reshape(-1, 2)[:count])
 
         with on_cpu_if(True), progress("Queries", len(answers), if_long=FEWER) as bar:
             shared = deal(sums, len(batches), (self.log_factors, queries))
@@ -89,7 +92,7 @@ class Ancestral(NamedTuple):
                 answers[rows] = values[: len(rows)]
                 bar.update(len(rows))
         # No message exceeds 1, so an underflow is never magnified.
-        log_error, log_mass = arithmetic.log_underflow + np.log(2.0**40), answers.take(answer)
+        log_error, log_mass = arithmetic.log_lost, answers.take(answer)
         return Estimate(log_mass, is_accurate(log_mass, log_error))
 
     def _batches(self, queries: Queries, limits: Limits) -> list[Int[np.ndarray, " _row"]]:
@@ -121,12 +124,13 @@ class Ancestral(NamedTuple):
             for rows in runs if len(runs) > 1 else sizes.slices(count, -(-count // 2)):
                 yield from self._jobs(asked.of(np.arange(count)[rows]), limits)
 
-    def _refusal(self, query: Queries) -> InputError:
+    def _refusal(self, query: Queries) -> TooDenseError:
         named = np.flatnonzero(sets.unpack(query.has | query.lacks, len(self.categories)))
-        return InputError(
+        return TooDenseError(
             f"The ancestors of {listing([self.categories[i] for i in named], 5)} are too densely "
             f"linked: summing over them needs more than {MOST_ENTRIES:,} numbers. Remove links "
-            "from the network, or name fewer categories in an argument."
+            "from the network, or name fewer categories. A group names all of its members, unless "
+            'it is the conclusion and `general` is "share".'
         )
 
 

@@ -75,7 +75,8 @@ def shallow_order(scopes: Scopes, buckets: Buckets, separators: Separators) -> S
     height = [0] * len(separators)
     for variable, separator in separators.items():
         own, above = size[variable], size[parents[variable]]
-        # As a size grows by 1, the highest bit that changes goes 1, 2, 1, 3, 1, 2, 1, 4, ...
+        # Up a chain the sizes grow by 1, so the highest bit that changes goes 1, 2, 1, 3, 1, 2, ...
+        # A side branch, which is under half of its parent's subtree, goes by its own size.
         rounds = (own ^ above if 2 * own > above else own).bit_length()
         for other in separator:
             height[other] = max(height[other], rounds)

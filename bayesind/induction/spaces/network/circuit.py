@@ -215,7 +215,7 @@ def _entries(ranks: Int[np.ndarray, "factor 3"]) -> Int[np.ndarray, "factor 8"]:
     """In the arena a factor's bits are in the order of elimination, and padding has none."""
     code, entry = np.arange(64, dtype=np.int32)[:, None], np.arange(FACTOR, dtype=np.int32)
     by_code: Any = sum((entry >> (code >> 2 * j & 3) & 1) << j for j in range(3))
-    late = ranks.T.astype(np.uint32)  # as which -1 comes last
+    late = ranks.T.astype(np.uint32)  # unsigned, the padding of -1 is the largest rank
     positions = (late[:, None] > late[None, :]).sum(axis=1, dtype=np.uint8)
     positions[ranks.T < 0] = 3
     return by_code.take(positions[0] | positions[1] << 2 | positions[2] << 4, axis=0)

@@ -80,7 +80,7 @@ class Elimination(Factorised):
             parts = [self._evidence(tilts, *part) for part in ruled_out(query[0], query[1], own)]
             return self._log_weight(arithmetic, parts, own).reshape(-1, len(tilts))
 
-        queries = (has, lacks, *(tally or ())[:1])
+        queries = (has, lacks, tally.members) if tally else (has, lacks)
         size = sizes.rows_within(sizes.for_device(sizes.MEMORY), self.tilted_entries * len(tilts))
         if len(has) <= size:
             return log_mass(queries) - self.log_total

@@ -31,10 +31,11 @@ MOST_PAIRED = 8
 
 
 class Asked(NamedTuple):
-    """Queries, each with one of its categories or with -1. That one is also asked without."""
+    """Queries that may each stand for two: as it is, and without its `last` category."""
 
     queries: Queries
     last: Int[np.ndarray, " query"]
+    """It is -1 for a query that stands only for itself."""
 
     def of(self, rows: Int[np.ndarray, " row"]) -> "Asked":
         return Asked(self.queries[rows], self.last[rows])

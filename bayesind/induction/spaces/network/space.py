@@ -13,8 +13,8 @@ from bayesind.induction import sets
 from bayesind.induction.queries import Queries
 from bayesind.induction.spaces.listing import Block, Listing
 from bayesind.induction.spaces.network import pruning
-from bayesind.induction.spaces.network.ancestral import Ancestral
-from bayesind.induction.spaces.network.buckets import MOST_ENTRIES
+from bayesind.induction.spaces.network.ancestral import Ancestral, TooDenseError
+from bayesind.induction.spaces.network.buckets import MOST_ENTRIES, cost
 from bayesind.induction.spaces.network.elimination import Elimination
 from bayesind.induction.spaces.network.small_buckets import MOST_VARIABLES
 from bayesind.induction.spaces.network.structure import Structure
@@ -24,17 +24,20 @@ from bayesind.induction.spaces.table.stored import StoredTable, tabulate
 from bayesind.induction.spaces.tally import Tally
 from bayesind.induction.spaces.tilts import tilts_for
 from bayesind.numerics.accuracy import Estimate
-from bayesind.numerics.arithmetic import LINEAR, LOGARITHMIC
+from bayesind.numerics.arithmetic import LINEAR, LOGARITHMIC, Arithmetic
 from bayesind.numerics.arrays import AnyArray, Scalar, is_concrete
 
 MOST_ALWAYS_TABULATED = 14
-# Rough nanoseconds on one core: for an entry of a message, for an ancestor of a query, and for one
-# of so many ancestors that their order is sought in Python.
-ENTRY_TIME, ANCESTOR_TIME, SEARCH_TIME = 4, 500, 30_000
-# A narrow network visits about so many entries for a query. Over so many, they leave the cache.
-NAMED_ENTRIES, MOST_CACHED = 256, 2**14
+# Rough nanoseconds on one core for an entry of a message, in and out of the cache.
+CACHED_TIME, UNCACHED_TIME, MOST_CACHED = 4, 16, 2**14
+# The same for one ancestor of a query, if its order is found with others', or on its own in Python.
+ANCESTOR_TIME, SEARCH_TIME = 500, 30_000
+# A query on a narrow network visits only its named categories, which is about this many entries.
+NAMED_ENTRIES = 256
 # Marginals or a tally in one pass take about as long as this many queries.
 WHOLE_GROUP = 4
+# The ancestors of this many queries are counted to estimate a batch's time.
+COUNTED = 64
 
 
 def is_small(n: int) -> bool:
@@ -54,14 +57,17 @@ class Network(Space):
         return self.structure.directed and not self.structure.is_narrow
 
     def log_mass(self, queries: Queries, theta: Scalar) -> Float[Array, " query"]:
-        form = self._cheapest(queries)
-        return form.log_mass(queries, theta) if form else self._ancestral.log_mass(queries)
+        if form := self._cheapest(queries):
+            return form.log_mass(queries, theta)
+        try:
+            return self._ancestral.log_mass(queries)
+        except TooDenseError as error:
+            return self._in_place_of_ancestors(queries, error).log_mass(queries, theta)
 
     def routes(self, queries: Queries) -> list[Route]:
         if form := self._cheapest(queries):
             return [lambda *asked: Estimate(form.quick_log_mass(*asked))]
-        quick = self._ancestral.quick_log_mass
-        return [functools.partial(quick, arithmetic) for arithmetic in (LINEAR, LOGARITHMIC)]
+        return [functools.partial(self._by_ancestors, own) for own in (LINEAR, LOGARITHMIC)]
 
     def quick_marginals(self, queries: Queries, theta: float) -> Marginals:
         if form := self._cheapest(queries, self.n):
@@ -89,26 +95,58 @@ class Network(Space):
 
         With `members`, each query is asked again with each of so many categories.
         """
-        structure, count = self.structure, len(queries)
-        tilts = len(tilts_for(self.n, queries.most_draws))
-        passes = count * tilts * min(members, WHOLE_GROUP)
-        table = self.table.time(count * members, queries.most_draws) if self.table else math.inf
-        entries = NAMED_ENTRIES if structure.is_narrow else structure.rough_cost
-        whole = passes * entries * ENTRY_TIME * (4 if entries > MOST_CACHED else 1)
-        ancestral = math.inf
-        if self.plans_for_queries and not queries.most_draws and is_concrete(queries):
-            some = queries[np.arange(0, count, 1 + count // 64)]
-            ancestors = sets.sizes(pruning.ancestors(structure, some)) + (members > 1)
-            each = ancestors * np.where(ancestors > MOST_VARIABLES, SEARCH_TIME, ANCESTOR_TIME)
-            ancestral = count * members * each.sum() / max(len(some), 1)
-        # If the whole is too wide, some query's ancestors may be too. A table is then the safe way.
-        if ancestral < min(table, whole) and not (self.table and structure.order is None):
+        forms = self._table_time(queries, members), self._whole_time(queries, members)
+        if self._ancestral_time(queries, members) < min(forms):
             return None
-        if table < whole or structure.order is None:
-            if self.table is None:
-                raise self._refusal(queries)
+        if form := self._whole_or_table(queries, members):
+            return form
+        raise self._refusal(queries)
+
+    def _whole_or_table(self, queries: Queries, members: int) -> Space | None:
+        """The cheaper of the two forms that can answer any query, if either is within its limit."""
+        table = self._table_time(queries, members)
+        if table < self._whole_time(queries, members) < math.inf:
             return self.table
-        return self._elimination
+        # Only now is it worth looking for a better order of elimination.
+        if (order := self.structure.order) is None:
+            return self.table
+        whole = self._whole_time(queries, members, cost(order, len(order)))
+        return self.table if table < whole else self._elimination
+
+    def _table_time(self, queries: Queries, members: int) -> float:
+        return (
+            self.table.time(len(queries) * members, queries.most_draws) if self.table else math.inf
+        )
+
+    def _whole_time(self, queries: Queries, members: int, entries: float | None = None) -> float:
+        """By default it is the time with the first order that was found, which may be infinite."""
+        entries = (
+            NAMED_ENTRIES if self.structure.is_narrow else entries or self.structure.rough_cost
+        )
+        tilts = len(tilts_for(self.n, queries.most_draws))
+        passes = max(len(queries), 1) * tilts * min(members, WHOLE_GROUP)
+        return passes * entries * (UNCACHED_TIME if entries > MOST_CACHED else CACHED_TIME)
+
+    def _ancestral_time(self, queries: Queries, members: int) -> float:
+        if not self.plans_for_queries or queries.most_draws or not is_concrete(queries):
+            return math.inf
+        some = queries[np.arange(0, len(queries), 1 + len(queries) // COUNTED)]
+        ancestors = 1 + sets.sizes(pruning.ancestors(self.structure, some))
+        each = ancestors * np.where(ancestors > MOST_VARIABLES, SEARCH_TIME, ANCESTOR_TIME)
+        return len(queries) * members * each.sum() / max(len(some), 1)
+
+    def _by_ancestors(self, arithmetic: Arithmetic, queries: Queries, theta: float) -> Estimate:
+        try:
+            return self._ancestral.quick_log_mass(arithmetic, queries)
+        except TooDenseError as error:
+            form = self._in_place_of_ancestors(queries, error)
+        return Estimate(form.quick_log_mass(queries, theta))
+
+    def _in_place_of_ancestors(self, queries: Queries, error: TooDenseError) -> Space:
+        """A table can still be summed, and the whole network may have a luckier order."""
+        if form := self._whole_or_table(queries, 1):
+            return form
+        raise error
 
     @property
     def _elimination(self) -> Elimination:

@@ -136,7 +136,9 @@ def _bucket_tree(
     buckets: Buckets, wiring: Wiring, order: list[int], categories: int
 ) -> BucketTree | None:
     # An extra last variable stands for the tree's root, and joins the network's separate parts.
-    parent, mask = (np.append(own[len(buckets.ranks) :], -1) for own in buckets[1:3])
+    parent, mask = (
+        np.append(own[len(buckets.ranks) :], -1) for own in (buckets.bucket, buckets.mask)
+    )
     mask[-1], kept, bits = 0, np.ones(len(parent), np.int32), NARROW + 1
     np.bitwise_or.at(kept, parent, mask)
     states = np.arange(2 ** int(np.bitwise_count(kept).max()), dtype=np.int32)[:, None]

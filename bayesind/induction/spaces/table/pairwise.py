@@ -4,17 +4,20 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
+from bayesind.induction import sets
 from bayesind.induction.queries import Queries
 from bayesind.induction.spaces.space import Route, pytree
 from bayesind.induction.spaces.table.space import TableSpace
 from bayesind.induction.spaces.table.stored import StoredTable, tabulate
 from bayesind.induction.spaces.table.summing_out import plan_passes
-from bayesind.induction.spaces.table.sums import Blocks, sum_passes
+from bayesind.induction.spaces.table.sums import Blocks, sum_logs, sum_passes
 from bayesind.numerics.accuracy import Estimate
 from bayesind.numerics.arrays import AnyArray
 
 # In a smaller table, planning the matrix products takes longer than they save.
 FEWEST_FOR_PRODUCTS = 25
+# A sum of weights that are all this many nats below the largest fails the check for underflow.
+DEEP = 650
 
 
 @pytree
@@ -51,7 +54,22 @@ class Pairwise(TableSpace):
         return block
 
     def routes(self, queries: Queries) -> list[Route]:
-        return [self._by_products] * (self.n >= FEWEST_FOR_PRODUCTS) + super().routes(queries)
+        large = [self._deepest_in_logs, self._by_products] * (self.n >= FEWEST_FOR_PRODUCTS)
+        return large + super().routes(queries)
+
+    def _deepest_in_logs(self, queries: Queries, theta: float) -> Estimate:
+        """Sum in logs, before anything else, the queries that look certain to underflow.
+
+        That is the slowest pass, so a long job is then announced at its start.
+        """
+        field, bonds = map(np.asarray, (self.kernel_input.field, self.kernel_input.bonds))
+        values, deep = np.zeros(len(queries)), np.zeros(len(queries), bool)
+        if 2 * (np.abs(field).sum() + np.abs(bonds).sum()) > DEEP:
+            peaks = _local_peaks(field, bonds + bonds.T, queries)
+            deep = peaks < peaks.max() - DEEP
+        if deep.any():
+            values[deep] = sum_logs(self, queries[np.flatnonzero(deep)], theta).values
+        return Estimate(values, deep)
 
     def _by_products(self, queries: Queries, theta: float) -> Estimate:
         """Sum by matrix products, unless the queries name too many categories for that to pay."""
@@ -62,3 +80,22 @@ class Pairwise(TableSpace):
 
     def to_table(self) -> StoredTable:
         return tabulate(self)
+
+
+def _local_peaks(
+    field: np.ndarray, bonds: np.ndarray, queries: Queries
+) -> Float[np.ndarray, " query"]:
+    """For each query, the log weight of a likely hypothesis that agrees with it.
+
+    From none and from all, each free category in turn takes its likelier state (iterated
+    conditional modes; Besag 1986).
+    """
+    has, lacks = (sets.unpack(some, len(field)) for some in (queries.has, queries.lacks))
+    fixed, peaks = has.T * 1.0 - lacks.T, []
+    for start in (-1.0, 1.0):
+        spins = np.where(fixed, fixed, start)
+        for category in [*range(len(field))] * 4:
+            likelier = np.where(field[category] + bonds[category] @ spins > 0, 1.0, -1.0)
+            spins[category] = np.where(fixed[category], fixed[category], likelier)
+        peaks.append(field @ spins + (bonds @ spins * spins).sum(axis=0) / 2)
+    return np.max(peaks, axis=0)
