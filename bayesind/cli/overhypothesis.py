@@ -48,7 +48,7 @@ def overhypothesis(
         Option(metavar="M", help="auto, exact or nuts; with --kinds, also enumerate or gibbs."),
     ] = None,
     rate: Annotated[
-        float | None, Option(help="The rate of alpha's exponential prior.  [default: 1]")
+        float | None, Option(help="The rate of an exponential prior on alpha.  [default: learned]")
     ] = None,
     seed: Annotated[int | None, Option(help="The samplers' seed.  [default: 0]")] = None,
     declarations: Declarations = None,

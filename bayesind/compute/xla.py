@@ -11,6 +11,8 @@ from typing import Any, TypeVar
 
 import jax
 
+from bayesind.compute.devices import local_devices
+
 Kernel = TypeVar("Kernel", bound=Callable[..., Any])
 
 # Use 512-bit vectors where the processor has them. XLA stops at 256 bits otherwise.
@@ -32,7 +34,7 @@ NO_LIBRARY_CALLS: dict[str, Any] = {"xla_cpu_experimental_ynn_fusion_type": ""}
 
 
 def with_options(*options: dict[str, Any]) -> Callable[[Kernel], Kernel]:
-    """Mark a kernel for `jit_kernel` with options that would slow other kernels down."""
+    """Mark a kernel, before it is compiled, with options that would slow other kernels down."""
 
     def mark(function: Kernel) -> Kernel:
         vars(function)["xla_options"] = dict(ChainMap(*options))
@@ -54,17 +56,21 @@ def jit_loop(function: Callable[..., Any], **options: Any) -> Callable[..., Any]
 
 def jit_around_single_kernel(function: Callable[..., Any], **options: Any) -> Callable[..., Any]:
     """`jax.jit` for a function that calls `as_single_kernel`."""
-    return jax.jit(function, compiler_options=NO_LIBRARY_CALLS, **options)
+    own = getattr(function, "xla_options", {})
+    return jax.jit(function, compiler_options=NO_LIBRARY_CALLS | own, **options)
 
 
 def as_single_kernel(function: Callable[..., Any], *arguments: Any) -> Any:
     """Call `function` inside a jit, and have a CPU run the whole call as one kernel.
 
     A CPU otherwise dispatches each operation on its own, which for a loop of tiny operations takes
-    longer than the arithmetic. The function must not sort: XLA cannot put that in such a kernel.
+    longer than the arithmetic. The function must not sort, and must use each of its arguments:
+    XLA cannot compile such a kernel otherwise.
     """
     from jax.experimental.xla_metadata import set_xla_metadata
 
+    if local_devices()[0].platform != "cpu":
+        return function(*arguments)
     # Marking one result marks the call that produced it.
     (first, *others), structure = jax.tree.flatten(jax.jit(function)(*arguments))
     return jax.tree.unflatten(structure, [set_xla_metadata(first, **SINGLE_KERNEL), *others])

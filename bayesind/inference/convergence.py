@@ -6,6 +6,8 @@ the thresholds of Vehtari et al. (2021). They cannot reveal a mode that no chain
 
 from __future__ import annotations
 
+import math
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
@@ -16,6 +18,7 @@ from jaxtyping import Float
 
 from bayesind.compute import sizes
 from bayesind.errors import InputError
+from bayesind.progress import progress
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -46,6 +49,8 @@ class Round:
     divergences: int = 0
     other_fault: str | None = None
     """A further reason to reject the draws."""
+    leading: int | None = None
+    """How many of the first quantities are the likeliest to fail."""
 
 
 class Converged(NamedTuple):
@@ -55,37 +60,51 @@ class Converged(NamedTuple):
     diagnostics: pd.DataFrame
 
 
-def converge(run: Callable[[int], Round], remedy: str, rounds: int = 5) -> Converged:
+def converge(
+    run: Callable[[int], Round], remedy: str, rounds: int = 5, deadline: float = math.inf
+) -> Converged:
     """Call `run(thinning)` with a thinning of 1, 2, 4, ... until a round passes the checks.
 
-    If none does, raise a `ConvergenceError` whose message includes the advice in `remedy`.
+    If none does by the `deadline`, a `time.monotonic()`, raise a `ConvergenceError` whose message
+    includes the advice in `remedy`. A bar shows how far the checks are from passing.
     """
-    for attempt in range(rounds):
-        latest = run(2**attempt)
-        diagnostics = diagnose(latest)
-        if not (faults := _faults(latest, diagnostics)):
-            return Converged(latest.draws, diagnostics)
+    with progress("Checks", LEAST_ESS, "effective draws") as bar:
+        for attempt in range(rounds):
+            latest, late = run(2**attempt), time.monotonic() > deadline
+            # Most rounds fail, and the leading quantities show that at a fraction of the cost.
+            diagnostics = diagnose(latest, latest.leading)
+            final = late or attempt + 1 == rounds
+            if latest.leading and (final or not _faults(latest, diagnostics)):
+                diagnostics = diagnose(latest, None)
+            if not (faults := _faults(latest, diagnostics)):
+                return Converged(latest.draws, diagnostics)
+            if final:
+                break
+            r_hat = f"R-hat {diagnostics['r_hat'].max():.3f}, needs {LARGEST_R_HAT}"
+            bar.set_postfix_str(r_hat, refresh=False)
+            bar.update(int(min(diagnostics["ess"].fillna(0).min(), LEAST_ESS - 1)) - bar.n)
+    budget = "by its time_limit" if late else f"in {rounds} rounds"
     error = ConvergenceError(
-        f"The sampler failed its checks in {rounds} rounds: {'; '.join(faults)}. {remedy} "
+        f"The sampler failed its checks {budget}: {'; '.join(faults)}. {remedy} "
         "The error's `draws` and `diagnostics` hold the last round."
     )
     error.draws, error.diagnostics = latest.draws, diagnostics
     raise error
 
 
-def diagnose(latest: Round) -> pd.DataFrame:
-    """Each quantity's mean, Monte Carlo error, effective sample size and R-hat."""
+def diagnose(latest: Round, leading: int | None = None) -> pd.DataFrame:
+    """The mean, Monte Carlo error, ESS and R-hat of the `leading` quantities, or of all."""
     from bayesind.compute.batching import map_batches
     from bayesind.inference.diagnostics import summarise
 
-    x = np.moveaxis(latest.quantities, 2, 0)
+    x = np.moveaxis(latest.quantities[..., :leading], 2, 0)
     parts = map_batches(
         lambda rows: summarise(x[rows].astype(float, order="C")), len(x), x[0].size, sizes.CACHE
     )
     mcse, ess, r_hat = np.hstack(list(parts))
     columns = {"mean": x.mean(axis=(1, 2)), "mcse": mcse, "ess": ess, "r_hat": r_hat}
     columns["divergences"] = latest.divergences
-    return pd.DataFrame(columns, pd.Index(latest.names, name="quantity"))
+    return pd.DataFrame(columns, pd.Index(latest.names[:leading], name="quantity"))
 
 
 def _faults(latest: Round, diagnostics: pd.DataFrame) -> list[str]:

@@ -5,7 +5,9 @@ functions, so a model is compiled once for each shape of data.
 """
 
 import functools
+import math
 import threading
+import time
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -17,7 +19,7 @@ from jaxtyping import Array, Float
 from numpyro.infer.hmc import HMCState, hmc
 
 from bayesind.compute import sizes
-from bayesind.compute.devices import local_devices, on_cpu_if
+from bayesind.compute.devices import on_cpu_if
 from bayesind.compute.parallel import in_threads
 from bayesind.compute.precision import in_float64
 from bayesind.compute.xla import as_single_kernel, jit_around_single_kernel
@@ -63,15 +65,16 @@ class Chains:
         size = sum(np.size(site) for site in target.zeros(data).values())
         self.positions = list(rng.uniform(-2, 2, (CHAINS, size)))
 
-    def run(self, draws: int, thinning: int) -> tuple[Sites, int]:
+    def run(self, draws: int, thinning: int, deadline: float = math.inf) -> tuple[Sites, int]:
         """Warm up, and then keep every `thinning`-th state until each chain has `draws` of them.
 
         Returns the records by chain and draw, and the number of divergences after the warm-up.
+        Past the `deadline` it returns the draws that it has, as soon as it has any.
         """
         with on_cpu_if(self.is_small):
-            return self._run(draws, thinning)
+            return self._run(draws, thinning, deadline)
 
-    def _run(self, draws: int, thinning: int) -> tuple[Sites, int]:
+    def _run(self, draws: int, thinning: int, deadline: float) -> tuple[Sites, int]:
         calls = 1 + -(-draws * thinning // STEPS)
         acceptance = ACCEPTANCE[min(self.acceptance_level, len(ACCEPTANCE) - 1)]
         fixed = (self.target, self.data, acceptance)
@@ -95,6 +98,8 @@ class Chains:
             for call in range(calls):
                 divergences += sum(in_threads(functools.partial(advance, call), CHAINS))
                 bar.update(STEPS)
+                if call and time.monotonic() > deadline:
+                    break
         self.acceptance_level += divergences > 0
         self.positions = jax.device_get([state.z for state in states])
         return {
@@ -155,6 +160,6 @@ def _advance(target: Target, data: Any, acceptance: Array, state: HMCState) -> t
         return jax.lax.scan(lambda state, _: step(state), state, length=STEPS)
 
     # On a CPU the whole loop is compiled as one kernel, but that cannot hold the sort of `relabel`.
-    if target.relabel is not None or local_devices()[0].platform != "cpu":
+    if target.relabel is not None:
         return steps(state)
     return as_single_kernel(steps, state)

@@ -11,7 +11,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from jaxtyping import Float
@@ -32,11 +32,29 @@ FIRST_NODES = 256
 POLYNOMIAL_RANGE, MOST_POLYNOMIAL_POWER = 16.0, 16
 
 
+class Substitution(NamedTuple):
+    """log x as a function of t, in which the nodes are evenly spaced."""
+
+    origin: float
+    """A log x below which the integrands have no features, and only fall off."""
+    tail: float = math.inf
+    """A log x above which they have none either. That tail too is crossed in a few nodes."""
+    ceiling: float = math.inf
+    """A limit that x approaches smoothly, for an integral that stops there."""
+
+    def __call__(self, t: Nodes) -> tuple[Nodes, Nodes]:
+        """log x, and the log of its derivative."""
+        left, right = np.exp(-t), np.exp(self.origin + t - self.tail)
+        free = self.origin + t - left + right
+        bend = np.logaddexp(0, free - math.log(self.ceiling))
+        return -np.logaddexp(-free, -math.log(self.ceiling)), np.log1p(left + right) - bend
+
+
 @dataclass(frozen=True)
 class Quadrature:
     """A rule for several integrands at once, each a prior times a likelihood."""
 
-    origin: float
+    substitution: Substitution
     t: Nodes
     log_terms: Float[np.ndarray, "row node"]
     """The log of each node's weight times the integrand there."""
@@ -44,38 +62,38 @@ class Quadrature:
     @classmethod
     def at(cls, x: float, log_likelihood: LogIntegrands) -> "Quadrature":
         """The rule of one node, for a prior that is certain of x."""
-        return cls(np.log(x) + 1, np.zeros(1), log_likelihood(np.log([x])))
+        return cls(Substitution(np.log(x) + 1), np.zeros(1), log_likelihood(np.log([x])))
 
     @classmethod
     def around_peak(
-        cls, log_integrand: LogIntegrands, origin: float, largest: float, curvature: float
+        cls, log_integrand: LogIntegrands, substitution: Substitution, end: float, curvature: float
     ) -> "Quadrature":
         """Find where the integrands matter on a coarse grid, and refine only that range.
 
         Args:
             log_integrand: the log of each density over x, as a function of log x.
-            origin: a log x below which the integrands have no features, and only fall off.
-            largest: an x beyond which they are negligible.
+            substitution: how the nodes are spaced.
+            end: the origin plus a t beyond which the integrands are negligible.
             curvature: a bound on how sharply their logs bend at a peak, as functions of log x.
         """
-        low, high = LEFT_END, np.log(largest) - origin + 0.1
+        low, high = LEFT_END, end - substitution.origin + 0.1
         fine = 0.5 / np.sqrt(curvature + 10)
         step = max(fine, (high - low) / FIRST_NODES)
         while True:
             t = np.arange(low, high + step, step)
-            log_x = origin + t - np.exp(-t)
-            terms = log_integrand(log_x) + (np.log(step * (1 + np.exp(-t))) + log_x)
+            log_x, log_slope = substitution(t)
+            terms = log_integrand(log_x) + (np.log(step) + log_slope + log_x)
             # A peak can hide between coarse nodes, by at most what its curvature allows.
             floor = terms.max(axis=1, keepdims=True) - NEGLIGIBLE - curvature * step**2
             first, last = np.flatnonzero((terms > floor).any(axis=0))[[0, -1]]
             if step == fine:
-                return cls(origin, t[first : last + 1], terms[:, first : last + 1])
+                return cls(substitution, t[first : last + 1], terms[:, first : last + 1])
             low, high = max(t[first] - step, LEFT_END), t[last] + step
             step = max(fine, step / 4)
 
-    @property
+    @cached_property
     def log_nodes(self) -> Nodes:
-        return self.origin + self.t - np.exp(-self.t)
+        return self.substitution(self.t)[0]
 
     @cached_property
     def log_integrals(self) -> Float[np.ndarray, " row"]:
@@ -102,7 +120,7 @@ class Quadrature:
             excess = 0.5 + sici(np.pi * offsets)[0] @ mass / np.pi - levels
             position -= np.clip(excess / np.maximum(np.sinc(offsets) @ mass, 1e-12), -0.5, 0.5)
         t = self.t[0] + position * (self.t[-1] - self.t[0]) / nodes[-1]
-        return np.exp(self.origin + t - np.exp(-t))
+        return np.exp(self.substitution(t)[0])
 
 
 @functools.cache

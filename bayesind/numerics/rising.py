@@ -5,7 +5,6 @@ about n log n, and rounding hides how it depends on a. So the two Stirling serie
 are subtracted term by term, and the part that depends on n alone is left for the caller.
 """
 
-from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -20,7 +19,7 @@ STIRLING = (1 / 156, -691 / 360360, 1 / 1188, -1 / 1680, 1 / 1260, -1 / 360, 1 /
 TINY = 1e-280
 
 
-def scaled_log_rising(a: Numbers, n: Numbers, xp: ModuleType = np) -> Shaped[Any, "..."]:
+def scaled_log_rising(a: Numbers, n: Numbers, xp: Any = np) -> Shaped[Any, "..."]:
     """log (a)_n - (n log(n + 1) - n), for a > 0 and n >= 0."""
     a = xp.maximum(a, TINY)  # an underflowed a must still give 0 at n = 0
     # (a)_n = (a + 8)_n (a)_8 / (a + n)_8, and (x)_8 = q (q + 6) (q + 10) (q + 12), q = x (x + 7).

@@ -1,6 +1,8 @@
 """Learning from counts: one overhypothesis for all groups, or kinds that each have their own."""
 
+import math
 import pkgutil
+import time
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -11,18 +13,23 @@ from jaxtyping import Float
 from bayesind.compute.devices import on_device
 from bayesind.errors import InputError, check_choice, check_integer, check_number, listing
 from bayesind.overhypotheses import routes
+from bayesind.overhypotheses.alpha_prior import Rate
 from bayesind.overhypotheses.counts.counts import Counts, CountsSource
+from bayesind.overhypotheses.counts.known import read_known
+from bayesind.overhypotheses.counts.reading import NAME_THE_GROUPS
 from bayesind.overhypotheses.exact.dimension import ExactDimension
 from bayesind.overhypotheses.exact.posterior import ExactPosterior
 from bayesind.overhypotheses.results.kinds import KindsFit
 from bayesind.overhypotheses.results.one_kind import OverhypothesisFit
+from bayesind.overhypotheses.sampled.request import Request
 
 DEFAULT_CONCENTRATION = 0.5
-# Each takes the counts, rate, concentration, draws and seed, and gives draws and diagnostics.
+DEFAULT_TIME_LIMIT = 300.0
+# Each takes a `Request`, and gives draws and diagnostics.
 # They are named and not imported, so that the exact route loads neither JAX nor NumPyro.
 SAMPLERS = {
     "nuts": "nuts:run_nuts",
-    "gibbs": "gibbs:run_gibbs",
+    "gibbs": "gibbs.chains:run_gibbs",
     "enumerate": "enumeration:run_enumeration",
 }
 
@@ -30,7 +37,7 @@ SAMPLERS = {
 @on_device
 def fit_overhypothesis(
     counts: CountsSource,
-    rate: float = 1.0,
+    rate: Rate = None,
     method: str = "auto",
     seed: int = 0,
     *,
@@ -41,8 +48,9 @@ def fit_overhypothesis(
 ) -> OverhypothesisFit:
     """Learn how uniform groups are (alpha) and which values are common (beta), in each dimension.
 
-    alpha ~ Exponential(rate), beta ~ Dirichlet(1), theta_i ~ Dirichlet(alpha beta), and group i's
-    counts are multinomial with theta_i.
+    beta ~ Dirichlet(1), theta_i ~ Dirichlet(alpha beta), and group i's counts are multinomial with
+    theta_i. By default p(alpha) = 1 / (1 + alpha)^2, which lets the data set alpha's scale. A
+    `rate` gives the paper's prior, alpha ~ Exponential(rate).
 
     `method` is "exact", "nuts", or "auto" for the first where it is cheap. NUTS keeps `draws` from
     each of four chains. `alpha` (a number) and `beta` ("uniform", or a weight per value) fix those
@@ -50,6 +58,8 @@ def fit_overhypothesis(
     overhypothesis. `device` is where NUTS runs; the exact route always uses the CPU.
     """
     data = Counts.of(counts)
+    if not data.grouped:
+        raise InputError(f"An overhypothesis is learned from groups. {NAME_THE_GROUPS}")
     method = check_choice("method", method, routes.ONE_KIND_METHODS)
     rate, draws, seed = check_settings(rate, draws, seed)
     alphas, betas = _by_dimension(alpha, data), _by_dimension(beta, data)
@@ -58,20 +68,24 @@ def fit_overhypothesis(
         for array, values, a, b in zip(data.arrays, data.values, alphas, betas, strict=True)
     ]
     method = routes.one_kind_route(method, data, exact, draws)
+    labels = read_known(None, data)
     if method == "exact":
-        return OverhypothesisFit(data, method, ExactPosterior.fit(data, exact, concentration=0.0))
-    return OverhypothesisFit(data, method, *_sample(method, data, rate, 0.0, draws, seed))
+        return OverhypothesisFit(data, method, ExactPosterior.fit(data, exact, 0.0, labels))
+    request = Request(data, rate, 0.0, labels, draws, seed, math.inf)
+    return OverhypothesisFit(data, method, *_sample(method, request))
 
 
 @on_device
 def fit_kinds(
     counts: CountsSource,
-    rate: float = 1.0,
+    rate: Rate = None,
     concentration: float = DEFAULT_CONCENTRATION,
     method: str = "auto",
     seed: int = 0,
     *,
+    known: Mapping[Any, Any] | pd.Series | None = None,
     draws: int = 1000,
+    time_limit: float = DEFAULT_TIME_LIMIT,
     device: str | None = None,
 ) -> KindsFit:
     """Learn which groups are of one kind, each kind with its own alpha and beta in each dimension.
@@ -79,38 +93,51 @@ def fit_kinds(
     The partition has the prior CRP(concentration), and the rest is as in `fit_overhypothesis`.
     `method` is "exact" (a sum over all partitions), "enumerate" (NUTS with NumPyro's discrete
     enumeration), "gibbs", or "auto" for the first where it is cheap and the last otherwise.
-    `device` is where enumeration runs; the other routes always use the CPU.
+    `known` maps some groups to labels: those with one label share a kind, and those with different
+    labels do not. A sampler that has not passed its checks after `time_limit` seconds raises a
+    `ConvergenceError`. `device` is where a sampler runs; by default that is the CPU.
     """
+    deadline = time.monotonic() + check_time_limit(time_limit)
     data = Counts.of(counts)
     method = check_choice("method", method, routes.KINDS_METHODS)
     rate, draws, seed = check_settings(rate, draws, seed)
     concentration = check_concentration(concentration)
+    labels = read_known(known, data)
     exact = [ExactDimension(array, rate) for array in data.arrays]
     method = routes.kinds_route(method, data, exact, draws, concentration)
     if method == "exact":
-        return KindsFit(data, method, ExactPosterior.fit(data, exact, concentration))
-    return KindsFit(data, method, *_sample(method, data, rate, concentration, draws, seed))
+        return KindsFit(data, method, ExactPosterior.fit(data, exact, concentration, labels))
+    request = Request(data, rate, concentration, labels, draws, seed, deadline)
+    return KindsFit(data, method, *_sample(method, request))
 
 
-def check_settings(rate: object, draws: object, seed: object) -> tuple[float, int, int]:
+def check_settings(rate: object, draws: object, seed: object) -> tuple[Rate, int, int]:
     """Check the options that both models take, and return them as numbers."""
-    rate = check_number("rate", rate, 1e-9, 1e9)
-    return rate, check_integer("draws", draws, 100, 100_000), check_integer("seed", seed)
+    checked = None if rate is None else check_number("rate", rate, 1e-9, 1e9)
+    return checked, check_integer("draws", draws, 100, 100_000), check_integer("seed", seed)
+
+
+def check_time_limit(time_limit: object) -> float:
+    return (
+        math.inf
+        if time_limit == math.inf
+        else check_number("time_limit", time_limit, 0, strict=True)
+    )
 
 
 def check_concentration(concentration: object) -> float:
     return check_number("concentration", concentration, 1e-6, 100)
 
 
-def _sample(
-    method: str, counts: Counts, rate: float, concentration: float, draws: int, seed: int
-) -> tuple[Any, Any]:
+def _sample(method: str, request: Request) -> tuple[Any, Any]:
     """Run the named sampler. Returns the posterior, and the draws with their diagnostics."""
     from bayesind.overhypotheses.sampled.posterior import SampledPosterior
 
     sampler = pkgutil.resolve_name(f"bayesind.overhypotheses.sampled.{SAMPLERS[method]}")
-    output = sampler(counts, rate, concentration, draws, seed)
-    return SampledPosterior.of(counts, rate, concentration, output.draws), output
+    output = sampler(request)
+    return SampledPosterior.of(
+        request.counts, request.rate, request.concentration, output.draws
+    ), output
 
 
 def _by_dimension(setting: Any, counts: Counts) -> list[Any]:

@@ -16,6 +16,7 @@ from jaxtyping import Array, ArrayLike, Float
 from bayesind.compute.precision import require_float64
 from bayesind.errors import InputError
 from bayesind.numerics.rising import TINY, scaled_log_rising
+from bayesind.overhypotheses.alpha_prior import from_odds
 from bayesind.overhypotheses.counts.counts import Counts, CountsSource
 from bayesind.overhypotheses.counts.tally import BLOCK, Tally
 
@@ -25,7 +26,7 @@ __all__ = ["DirichletMultinomial", "arrays", "kinds", "log_likelihood", "overhyp
 Arrays = Mapping[str, Float[ArrayLike, "group _value"]]
 
 
-def overhypothesis(tallies: Mapping[str, Tally], rate: ArrayLike = 1.0) -> None:
+def overhypothesis(tallies: Mapping[str, Tally], rate: ArrayLike | None = None) -> None:
     """One kind of group. The sites are `alpha_NAME` and `beta_NAME` for each dimension."""
     require_float64("The overhypothesis model")
     if not isinstance(tallies, Mapping) or not all(isinstance(t, Tally) for t in tallies.values()):
@@ -36,7 +37,7 @@ def overhypothesis(tallies: Mapping[str, Tally], rate: ArrayLike = 1.0) -> None:
 
 
 def kinds(
-    counts: Arrays, truncation: int, rate: ArrayLike = 1.0, concentration: ArrayLike = 0.5
+    counts: Arrays, truncation: int, rate: ArrayLike | None = None, concentration: ArrayLike = 0.5
 ) -> None:
     """Several kinds, by stick-breaking (Sethuraman 1994) cut off at `truncation` kinds.
 
@@ -98,9 +99,20 @@ def log_stick_lengths(breaks: Float[Array, " stick"]) -> Float[Array, " kind"]:
     return left + jnp.append(jnp.log(-jnp.expm1(-breaks)), 0.0)
 
 
-def _dirichlet_weights(name: str, values: int, rate: ArrayLike) -> Float[Array, "*kind value"]:
+def alpha_site(name: str, rate: ArrayLike | None) -> str:
+    """The site that is sampled for a dimension's alpha. With no rate, alpha is derived from it."""
+    return f"log_odds_{name}" if rate is None else f"alpha_{name}"
+
+
+def _dirichlet_weights(
+    name: str, values: int, rate: ArrayLike | None
+) -> Float[Array, "*kind value"]:
     """Sample one dimension's alpha and beta from their priors, and return alpha beta."""
-    alpha = numpyro.sample(f"alpha_{name}", dist.Exponential(rate))
+    if rate is None:
+        log_odds = numpyro.sample(alpha_site(name, rate), dist.Logistic())
+        alpha = numpyro.deterministic(f"alpha_{name}", from_odds(jnp.exp(log_odds), None))
+    else:
+        alpha = numpyro.sample(alpha_site(name, rate), dist.Exponential(rate))
     beta = numpyro.sample(f"beta_{name}", dist.Dirichlet(jnp.ones(values)))
     return jnp.asarray(alpha)[..., None] * beta
 

@@ -18,6 +18,7 @@ import numpy as np
 from jaxtyping import Float, Int
 from scipy.special import logsumexp, softmax
 
+from bayesind.overhypotheses.alpha_prior import Rate
 from bayesind.overhypotheses.counts.counts import Counts
 from bayesind.overhypotheses.exact.dimension import ExactDimension
 from bayesind.overhypotheses.sequences import ByValue
@@ -30,7 +31,7 @@ Candidates = Int[np.ndarray, " candidate"]
 LogSets = Float[np.ndarray, "candidate members"]
 """`sequences.log_sets` for each candidate."""
 GroupMeans = tuple[Float[np.ndarray, " group"], Float[np.ndarray, "group value"]]
-"""For each group, the posterior means of its kind's alpha and of its own theta."""
+"""For each group, its kind's typical alpha (see `_averaged`), and the mean of its own theta."""
 
 
 class Draws(NamedTuple):
@@ -46,7 +47,7 @@ class Posterior(ABC):
     """A route supplies the abstract methods, and inherits the averages over kinds."""
 
     counts: Counts
-    rate: float
+    rate: Rate
     concentration: float
 
     def log_probabilities(self, extras: Iterable[Extra], group: int | None) -> list[float]:
@@ -109,6 +110,14 @@ class Posterior(ABC):
     @abstractmethod
     def sample(self, size: int, rng: np.random.Generator) -> Draws:
         """Draw `size` partitions, each with the parameters of its kinds."""
+
+    def _averaged(self, alpha: np.ndarray) -> np.ndarray:
+        """What is averaged to summarise alpha. A heavy tail would decide its mean, so that of its
+        log is taken."""
+        return np.log(alpha) if self.rate is None else alpha
+
+    def _typical(self, average: np.ndarray) -> np.ndarray:
+        return np.exp(average) if self.rate is None else average
 
     def _log_joints(
         self, extras: Iterable[Extra], group: int | None

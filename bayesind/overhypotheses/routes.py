@@ -5,7 +5,7 @@ import numpy as np
 from bayesind.errors import InputError
 from bayesind.inference.convergence import CHAINS
 from bayesind.overhypotheses.counts.counts import Counts
-from bayesind.overhypotheses.exact.dimension import ExactDimension
+from bayesind.overhypotheses.exact.dimension import MOST_SECONDS, ExactDimension
 from bayesind.overhypotheses.results.fit import check_sampled
 
 ONE_KIND_METHODS = ("auto", "exact", "nuts")
@@ -14,7 +14,7 @@ KINDS_METHODS = ("auto", "exact", "enumerate", "gibbs")
 # `auto` takes the exact route if its estimated time is at most `CHEAP_SECONDS`, about what a
 # sampler needs to start. NUTS needs a little more for each value. Past `MOST_SECONDS` the exact
 # route is refused even when it is asked for.
-CHEAP_SECONDS, NUTS_SECONDS_PER_VALUE, MOST_SECONDS = 5.0, 0.02, 120.0
+CHEAP_SECONDS, NUTS_SECONDS_PER_VALUE = 5.0, 0.02
 MOST_EXACT_GROUPS = 20
 MOST_SAMPLED_GROUPS, MOST_SAMPLED_CELLS = 5_000, 200_000
 

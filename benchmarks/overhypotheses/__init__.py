@@ -9,5 +9,6 @@ CASES = {
     "kinds": kinds.beside_enumeration,
     "kinds-reach": kinds.reach,
     "gibbs": kinds.gibbs,
+    "zoo": kinds.beside_plain_gibbs,
     "first-call": first_call.marbles,
 }

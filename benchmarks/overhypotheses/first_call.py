@@ -6,7 +6,7 @@ import sys
 from benchmarks.harness import duration, markdown, measure, times, verdict
 
 COUNTS = "[[20, 0]] * 10 + [[0, 20]] * 10 + [[1, 0]]"
-OURS = f"import bayesind as bi; print(bi.fit_overhypothesis({COUNTS}).alpha['mean'].iloc[0])"
+OURS = f"import bayesind as bi; print(bi.fit_overhypothesis({COUNTS}, 1).alpha['mean'].iloc[0])"
 PLAIN = f"""
 import jax, jax.numpy as jnp, numpyro, numpyro.distributions as dist
 from numpyro.infer import MCMC, NUTS

@@ -1,22 +1,27 @@
-"""The co-assignment matrix: exact, beside a plain NumPyro enumeration."""
+"""Kinds: the exact route beside NumPyro's enumeration, and the sampler beside a plain one."""
 
+import functools
+import os
 import statistics
 import time
+from pathlib import Path
 
 import jax
 import numpy as np
+import pandas as pd
 
 import bayesind as bi
+from bayesind.inference.diagnostics import summarise
 from benchmarks.harness import duration, markdown, measure, times, verdict
 from benchmarks.overhypotheses import peers
-from benchmarks.overhypotheses.data import two_kinds
+from benchmarks.overhypotheses.data import overlapping, slightly_apart, two_kinds
 
 ERROR = 0.01
 SEEDS = 3
 
 
 def coassignment(counts, method):
-    return bi.fit_kinds(counts, method=method).coassignment.to_numpy()
+    return bi.fit_kinds(counts, 1, method=method).coassignment.to_numpy()
 
 
 def beside_enumeration():
@@ -56,10 +61,60 @@ def reach():
     return markdown(["groups", "fit", "co-assignment, partition, number", "predictions"], rows)
 
 
+def public(name):
+    return pd.read_csv(Path(os.environ["BAYESIND_DATA"], "r-packages", f"{name}.csv"))
+
+
+def zoo():
+    return bi.Counts.from_observations(public("Zoo").drop(columns=["name", "type"]))
+
+
 def gibbs():
+    """The rows of public data need `BAYESIND_DATA`."""
+    sets = {f"{groups:,} overlapping groups": overlapping(groups) for groups in (60, 500, 5000)}
+    sets["40 groups in 80 dimensions"] = slightly_apart()
+    if "BAYESIND_DATA" in os.environ:
+        verbs = functools.partial(bi.Counts.from_observations, public("dative"), "Verb")
+        sets["Zoo: 101 animals, 16 features"] = zoo()
+        sets["75 dative verbs"] = verbs("RealizationOfRecipient")
+        sets["with their semantic classes"] = verbs(["RealizationOfRecipient", "SemanticClass"])
     rows = []
-    for groups in (30, 300, 1000):
-        kinds, fit = timed(lambda g=groups: bi.fit_kinds(two_kinds(g, 10, 20), method="gibbs"))
+    for name, counts in sets.items():
+        jax.clear_caches()
+        kinds, fit = timed(lambda own=counts: bi.fit_kinds(own))
         checks = kinds.diagnostics
-        rows.append([groups, fit, f"{checks['ess'].min():,.0f}", f"{checks['r_hat'].max():.3f}"])
-    return markdown(["groups", "until the checks pass", "least ESS", "largest R-hat"], rows)
+        rows.append([name, fit, f"{checks['ess'].min():,.0f}", f"{checks['r_hat'].max():.3f}"])
+    return markdown(["", "until the checks pass, cold", "least ESS", "largest R-hat"], rows)
+
+
+def beside_plain_gibbs():
+    """Both are judged on the number of kinds and the size of each animal's kind."""
+    if "BAYESIND_DATA" not in os.environ:
+        return "This needs `BAYESIND_DATA`."
+    counts, rows, rates = zoo(), [], []
+    plain = peers.collapsed_gibbs(counts.arrays, draws=1000, thinning=100)
+    for name, call in {
+        "**bayesind**": lambda: bi.fit_kinds(counts).draws["partition"].to_numpy(),
+        "collapsed Gibbs as a `lax.scan`, a thread a chain": plain,
+    }.items():
+        jax.clear_caches()
+        seconds = []
+        for _ in range(2):
+            start = time.perf_counter()
+            kind = call()
+            seconds.append(time.perf_counter() - start)
+        size = (kind[..., None] == kind[..., None, :]).sum(axis=-1)
+        series = np.dstack([(1 / size).sum(axis=-1).round(), size]).transpose(2, 0, 1)
+        error, ess, _ = summarise(series)
+        rates.append(ess.min() / seconds[1])
+        number = f"{series[0].mean():.2f} ± {error[0]:.2f}"
+        rows.append(
+            [
+                name,
+                *map(duration, seconds),
+                f"{ess.min():,.0f}",
+                times(rates[0] / rates[-1]),
+                number,
+            ]
+        )
+    return markdown(["", "cold", "warm", "least ESS", "ratio", "mean number of kinds"], rows)

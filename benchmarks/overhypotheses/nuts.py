@@ -14,7 +14,7 @@ HEADER = ["", "cold", "warm", "least ESS", "per second", "ratio", "target", "lar
 
 
 def ours(counts):
-    draws = bi.fit_overhypothesis(counts, method="nuts").draws
+    draws = bi.fit_overhypothesis(counts, rate=1, method="nuts").draws
     return {name: draws[name].to_numpy() for name in ("alpha", "beta")}
 
 
@@ -22,7 +22,7 @@ def efficiency(timing, counts):
     """The least bulk ESS, and the largest error of a posterior mean in Monte Carlo errors."""
     import arviz
 
-    exact = bi.fit_overhypothesis(counts, method="exact")
+    exact = bi.fit_overhypothesis(counts, rate=1, method="exact")
     series = np.dstack([timing.answer["alpha"], timing.answer["beta"]]).transpose(2, 0, 1)
     means = [exact.alpha["mean"].iloc[0], *exact.beta()]
     error = np.max(np.abs(series.mean(axis=(1, 2)) - means) / np.ravel([*map(arviz.mcse, series)]))
@@ -67,7 +67,7 @@ def beside_nutpie():
 
 def more_groups():
     def exact(counts):
-        fit = bi.fit_overhypothesis(counts, method="exact")
+        fit = bi.fit_overhypothesis(counts, rate=1, method="exact")
         return fit.alpha, fit.predictive()
 
     rows, first = [], None

@@ -98,3 +98,41 @@ def nutpie_sampler(counts, warm_up, draws):
         return {name: posterior[name].to_numpy() for name in ("alpha", "beta")}
 
     return run
+
+
+def collapsed_gibbs(tables, draws, thinning, slots=16, concentration=0.5):
+    """Neal's algorithm 3 for objects seen once in each dimension. It gives a call to time."""
+    seen, sizes = np.hstack(tables), np.array([table.shape[1] for table in tables])
+    columns = np.nonzero(seen)[1].reshape(len(seen), -1)
+
+    def visit(state, step):
+        (tallies, members), (row, own, kind, level) = state, step
+        tallies, members = tallies.at[kind].add(-row), members.at[kind].add(-1)
+        fit = ((tallies[:, own] + 1) / (members[:, None] + sizes)).prod(axis=1)
+        below = jnp.cumsum(fit * jnp.where(members, members, concentration / (members == 0).sum()))
+        kind = (below < level * below[-1]).sum()
+        return (tallies.at[kind].add(row), members.at[kind].add(1)), kind
+
+    def sweep(state, levels):
+        return jax.lax.scan(visit, state[0], (seen, columns, state[1], levels)), None
+
+    def draw(state, key):
+        state, _ = jax.lax.scan(sweep, state, jax.random.uniform(key, (thinning, len(seen))))
+        return state, state[1]
+
+    @jax.jit
+    def chain(seed):
+        kind = jnp.arange(len(seen)) % (1 + 3 * seed)
+        inside = jax.nn.one_hot(kind, slots).T
+        keys = jax.random.split(jax.random.key(seed), draws + 20)
+        return jax.lax.scan(draw, ((inside @ seen, inside.sum(axis=1)), kind), keys)[1][20:]
+
+    def run(seed):
+        with jax.enable_x64(True):
+            return np.asarray(chain(seed))
+
+    def call():
+        with ThreadPoolExecutor(os.cpu_count()) as pool:
+            return np.stack(list(pool.map(run, range(4))))
+
+    return call

@@ -19,7 +19,7 @@ ranks = []
 for seed in range(SIMULATIONS):
     alpha, beta = rng.exponential(), rng.dirichlet(np.ones(VALUES))
     counts = rng.multinomial(OBSERVATIONS, rng.dirichlet(alpha * beta, GROUPS))
-    drawn = bi.fit_overhypothesis(counts, method="nuts", seed=seed).sample(KEPT, seed)
+    drawn = bi.fit_overhypothesis(counts, rate=1, method="nuts", seed=seed).sample(KEPT, seed)
     below = np.hstack([drawn["alpha"], drawn["beta"]]) < np.append(alpha, beta)
     ranks.append(below.sum(axis=0))
 

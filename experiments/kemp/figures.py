@@ -13,11 +13,11 @@ plots = bi.plots.overhypotheses
 
 values = {"shape": 10, "texture": 10, "colour": 10, "size": 2}
 fit = bi.fit_overhypothesis(
-    bi.Counts.from_observations(HERE / "shape-bias.csv", "category", values)
+    bi.Counts.from_observations(HERE / "shape-bias.csv", "category", values), rate=1
 )
 options = {"shape": (5, 10, 10, 1), "texture": (6, 9, 10, 1), "colour": (6, 10, 9, 1)}
 values = {"shape": 10, "material": 10, "size": 2, "solidity": None}
-kinds = bi.fit_kinds(bi.Counts.from_observations(HERE / "solids.csv", "category", values))
+kinds = bi.fit_kinds(bi.Counts.from_observations(HERE / "solids.csv", "category", values), rate=1)
 
 with plt.rc_context({"font.size": 8, "axes.spines.top": False, "axes.spines.right": False}):
     figure, axes = plt.subplots(1, 3, figsize=(9, 2.7), layout="constrained")

@@ -1,6 +1,6 @@
 """Whether Gibbs recovers three planted kinds among 300 groups. Exits 1 if it does not.
 
-Its four chains start with the groups dealt at random to 1, 3, 10 and 30 kinds.
+Its four chains start with the groups dealt at random to 1, 4, 9 and 15 kinds.
 """
 
 import sys

@@ -20,7 +20,7 @@ def printed(result):
 
 
 def test_counts_give_alpha_on_stdout_and_the_route_on_stderr(cli):
-    result = cli("overhypothesis", MARBLES, cases.INPUTS / "marbles-mixed.csv")
+    result = cli("overhypothesis", MARBLES, cases.INPUTS / "marbles-mixed.csv", "--rate", 1)
     table = printed(result)
     assert table["dimension"].tolist() == ["marbles-uniform", "marbles-mixed"]
     assert_allclose(table["mean"], [case[1] for case in cases.BAGS[:2]], 0, 1e-9)
@@ -36,7 +36,7 @@ def test_observations_give_kinds(cli):
     ("words", "message"),
     [
         ((SOLIDS,), "--observations"),
-        ((SOLIDS, "--observations"), "no column 'group'"),
+        ((SOLIDS, "--observations"), "which column names the groups"),
         ((MARBLES, "--set", "first_groups=22"), "from 1 to 21, not 22"),
         ((SOLIDS, "--observations", "--group=category", "--set=first_observations=3"), "1 to 2,"),
         ((MARBLES, "--method", "gibbs"), "--kinds"),
@@ -58,6 +58,7 @@ def test_a_learning_curve_takes_the_first_groups_and_rows():
         "values": {"shape": 10},
         "first_groups": 4,
         "first_observations": 2,
+        "rate": 1,
     }
     alpha = run_job(build_job("overhypothesis", settings)).tables["alpha"]
     assert_allclose(alpha["mean"], cases.SHAPE_ALPHA[0], 0, 1e-9)

@@ -20,7 +20,7 @@ def with_new(row, more=(0, 0, 0)):
 
 
 def test_scores_predictions_and_kinds_of_new_groups():
-    kinds, evidence = bi.fit_kinds(TABLES), sum(oracles.kinds([*TABLES.values()]).values())
+    kinds, evidence = bi.fit_kinds(TABLES, rate=1), sum(oracles.kinds([*TABLES.values()]).values())
     partition = kinds.partition.to_numpy()
     for row in range(3):
         joint = with_new(row)
@@ -38,11 +38,13 @@ def test_scores_predictions_and_kinds_of_new_groups():
 def test_one_kind_scores_a_group_as_a_ratio_of_evidences():
     before, both = TABLES["a"], np.vstack([TABLES["a"], NEW["a"][:1]])
     expected = oracles.log_evidence(both) - oracles.log_evidence(before)
-    assert bi.fit_overhypothesis(before).log_score(NEW["a"]).iloc[0] == pytest.approx(expected)
+    assert bi.fit_overhypothesis(before, rate=1).log_score(NEW["a"]).iloc[0] == pytest.approx(
+        expected
+    )
 
 
 def test_a_sampler_agrees_with_the_exact_route():
-    exact, sampled = (bi.fit_kinds(TABLES, method=method) for method in ("exact", "gibbs"))
+    exact, sampled = (bi.fit_kinds(TABLES, rate=1, method=method) for method in ("exact", "gibbs"))
     # With an effective size of 400 or more, a probability has a standard error of at most 0.025.
     assert_allclose(sampled.classify(NEW), exact.classify(NEW), 0, 0.075)
     assert_allclose(np.exp(sampled.log_score(NEW)), np.exp(exact.log_score(NEW)), 0.15)
@@ -53,14 +55,14 @@ def test_members_say_how_surely_each_belongs():
     table = np.array([[9, 0], [10, 0], [8, 0], [5, 5]])
     joint = oracles.kinds([table], concentration=2.0)
     total, together, _ = oracles.summary(joint)
-    members = bi.fit_kinds(table, concentration=2.0).members
+    members = bi.fit_kinds(table, rate=1, concentration=2.0).members
     assert members["kind"].tolist() == [0, 0, 0, 1] and members["group"].tolist() == [1, 0, 2, 3]
     alone = sum(weight for labels, weight in joint.items() if labels.count(labels[3]) == 1) / total
     assert_allclose(members["probability"][[0, 3]], [together[1, [0, 2]].mean(), alone], 1e-9)
 
 
 def test_theta_with_known_parameters_is_a_beta_distribution():
-    theta = bi.fit_overhypothesis([[30, 10], [1, 3]], alpha=4, beta=[1, 3]).theta()
+    theta = bi.fit_overhypothesis([[30, 10], [1, 3]], rate=1, alpha=4, beta=[1, 3]).theta()
     for group, (a, b) in enumerate([(31, 13), (2, 6)]):
         mean, *ends = theta.loc[group, 0]
         assert mean == pytest.approx(a / (a + b))
@@ -69,13 +71,13 @@ def test_theta_with_known_parameters_is_a_beta_distribution():
 
 
 def test_new_counts_are_matched_by_name():
-    fit = bi.fit_overhypothesis(pd.DataFrame(TABLES["a"], columns=["red", "green", "blue"]))
+    fit = bi.fit_overhypothesis(pd.DataFrame(TABLES["a"], columns=["red", "green", "blue"]), rate=1)
     whole = fit.log_score(pd.DataFrame({"red": [1], "green": [0], "blue": [3]}))
     assert_allclose(fit.log_score(pd.DataFrame({"Blue": [3], "red": [1]})), whole)
     with pytest.raises(bi.InputError, match="has no value 'pink'"):
         fit.log_score(pd.DataFrame({"red": [1], "pink": [2]}))
     with pytest.raises(bi.InputError, match="several dimensions"):
-        bi.fit_kinds(TABLES).classify(NEW["a"])
+        bi.fit_kinds(TABLES, rate=1).classify(NEW["a"])
 
 
 def test_the_command_scores_new_groups_and_draws_shrinkage(cli, tmp_path):
@@ -83,10 +85,18 @@ def test_the_command_scores_new_groups_and_draws_shrinkage(cli, tmp_path):
         "group,colour\na,red\na,red\nb,blue\nb,blue\nc,red\nc,blue\n"
     )
     (tmp_path / "new.csv").write_text("group,colour\nx,blue\nx,blue\n")
-    words = "overhypothesis", tmp_path / "seen.csv", "--observations", "--kinds", "--theta"
+    words = (
+        "overhypothesis",
+        tmp_path / "seen.csv",
+        "--observations",
+        "--kinds",
+        "--theta",
+        "--rate",
+        1,
+    )
     assert cli(*words, "--new", tmp_path / "new.csv", "--out", tmp_path / "run").code == 0
     run = bi.load_run(tmp_path / "run")
-    expected = bi.fit_kinds([[2, 0], [0, 2], [1, 1]]).log_score([[0, 2]])
+    expected = bi.fit_kinds([[2, 0], [0, 2], [1, 1]], rate=1).log_score([[0, 2]])
     assert_allclose(run.tables["new_groups"]["log_score"], expected)
     assert run.tables["new_kinds"]["probability"].sum() == pytest.approx(1)
     assert any("Shrinkage" in str(figure) for figure in run.manifest["figures"])

@@ -35,6 +35,8 @@ def scaled_down(path):
 
 @pytest.mark.parametrize("path", sorted(CONFIGS.rglob("*.toml")), ids=lambda path: path.stem)
 def test_every_config_is_valid_and_runs(path, tmp_path, monkeypatch):
+    if path.stem == "kinds-dative":
+        pytest.skip("it needs public data; tests/overhypotheses/test_real_data.py runs it")
     assert plan_cells(read_config(path)).cells
     if path.stem.startswith("ratings-"):
         pytest.skip("it needs public data; tests/runner/jobs runs it")

@@ -124,7 +124,7 @@ def test_declared_thousands(printed):
 
 def test_counts_as_declared(printed):
     def alpha(counts):
-        return pytest.approx(bi.fit_overhypothesis(counts).alpha["mean"].item())
+        return pytest.approx(bi.fit_overhypothesis(counts, rate=1).alpha["mean"].item())
 
     survey = "qualtrics_three_header_rows.csv --observations --group Q1 --declare header_rows=3"
     for words, counts in [
@@ -139,7 +139,7 @@ def test_counts_as_declared(printed):
 def test_the_rats_as_trials(public_data):
     path = public_data / "rats" / "rat-tumors.csv"
     with pytest.raises(bi.InputError, match='successes="y" and trials="K"'):
-        bi.fit_overhypothesis(path)
+        bi.fit_overhypothesis(path, rate=1)
     counts = bi.Counts.from_trials(path, successes="y", trials="K")
     np.testing.assert_array_equal(counts.arrays[0], bi.datasets.rat_tumours())
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, TypeAlias
 
@@ -35,6 +35,8 @@ class Counts:
     dimensions: pd.Index
     values: tuple[pd.Index, ...]
     arrays: tuple[Float[np.ndarray, "group _value"], ...]
+    grouped: bool = True
+    """False for observations with no groups, which are each a group of their own."""
 
     @classmethod
     def of(cls, counts: CountsSource, group: Columns = None) -> Counts:
@@ -72,12 +74,14 @@ class Counts:
         """From a table with a row per observed object and a column per dimension.
 
         `group` is the column that names the groups, or a list of columns that do so together.
+        With None, or with no column `group`, each row is a group, for `fit_kinds` to cluster.
         `values` names the dimensions' columns (by default, all the others). As a mapping it also
         declares each one's possible values, seen or not: a list, or n for the values 1 to n.
         An empty cell is a feature that was not observed, and so is `NA` unless it is declared.
         `count` is a column that says how many such objects each row stands for.
         """
-        return cls._aligned(observation_tables(frame, group, values, count))
+        tables, grouped = observation_tables(frame, group, values, count)
+        return replace(cls._aligned(tables), grouped=grouped)
 
     @classmethod
     def _aligned(cls, tables: Mapping[Any, pd.DataFrame]) -> Counts:
@@ -106,6 +110,10 @@ class Counts:
         """One dimension's counts."""
         place = self.find_dimension(dimension)
         return pd.DataFrame(self.arrays[place].astype(np.int64), self.groups, self.values[place])
+
+    def some(self, rows: slice | np.ndarray) -> Counts:
+        """The counts of some of the groups."""
+        return replace(self, groups=self.groups[rows], arrays=tuple(y[rows] for y in self.arrays))
 
     def like(self, fitted: Counts) -> Counts:
         """These counts with the dimensions and values of `fitted`. Those they lack get zeros."""

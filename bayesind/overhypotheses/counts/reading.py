@@ -14,6 +14,7 @@ from bayesind.tables.numbers import GAPS, look_numeric
 LARGEST_COUNT = 10**9
 MOST_CELLS = 20_000_000
 MOST_VALUES = 100_000
+NAME_THE_GROUPS = "Say which column names the groups with `group` (--group)."
 
 # One column's name, or several.
 Columns = Hashable | Sequence[Hashable]
@@ -75,13 +76,15 @@ def trial_table(
 
 def observation_tables(
     source: TableSource, group: Columns, values: Any, count: Hashable | None
-) -> dict[Any, pd.DataFrame]:
-    """Count a table with a row per object, giving a table of counts for each dimension."""
+) -> tuple[dict[Any, pd.DataFrame], bool]:
+    """Each dimension's counts, from a row per object; and whether a column groups the rows."""
     table = open_table(source, "observations", ("observations",))
-    remedy = "Say which column names the groups with `group` (--group)."
-    by = [table.column(name, remedy) for name in _listed(group)]
-    if not by:
-        raise InputError(f"group is an empty list. {remedy}")
+    if group == "group" and table.find("group") is None:
+        group = None
+    by = [table.column(name, NAME_THE_GROUPS) for name in _listed(group)]
+    if not by and (group is not None or count is not None):
+        problem = "`count` needs groups" if group is None else "group is an empty list"
+        raise InputError(f"{problem}. {NAME_THE_GROUPS}")
     tally = [table.column(name) for name in _listed(count)]
     if not (chosen := values is not None):
         values = [column for column in table.cells if column not in by + tally]
@@ -91,7 +94,7 @@ def observation_tables(
     ambiguity.check_observations(table, by, list(declared))
     if not tally:
         ambiguity.check_dimensions(table, by, list(declared), chosen)
-    rows, groups = _groups(table, by)
+    rows, groups = _groups(table, by) if by else _a_group_each(table)
     weights = _counts(table.only(*tally))[:, 0] if tally else np.ones(len(rows))
     encoded = {column: _encode(table, column, possible) for column, possible in declared.items()}
     # A column with one value says nothing, and is allowed only beside one that does.
@@ -106,12 +109,19 @@ def observation_tables(
         if counts.max() > LARGEST_COUNT:
             raise InputError(f"{table.source}: a count adds up to over {LARGEST_COUNT:,}.")
         tables[column] = pd.DataFrame(counts.reshape(len(groups), -1), groups, labels)
-    return tables
+    return tables, bool(by)
+
+
+def _a_group_each(table: Table) -> tuple[np.ndarray, pd.Index]:
+    """`_groups` with no column for them. A DataFrame's index names the rows, if it can."""
+    rows, index = np.arange(len(table.cells)), table.cells.index
+    named = not table.from_file and index.nlevels == 1 and index.map(key).is_unique
+    return rows, index if named else pd.Index(rows + 1)
 
 
 def group_numbers(table: Table, group: Columns) -> np.ndarray:
     """Each row's group, numbered in order of appearance."""
-    return _groups(table, [table.column(name) for name in _listed(group)])[0]
+    return _groups(table, [table.column(name, NAME_THE_GROUPS) for name in _listed(group)])[0]
 
 
 def _groups(table: Table, columns: list[Hashable]) -> tuple[np.ndarray, pd.Index]:

@@ -9,7 +9,9 @@ from jaxtyping import Bool, Float, Int
 from scipy.special import logsumexp
 
 from bayesind.compute import sizes
+from bayesind.errors import InputError
 from bayesind.numerics.quadrature import Levels, Nodes, Quadrature
+from bayesind.overhypotheses.alpha_prior import Rate
 from bayesind.overhypotheses.exact import products
 from bayesind.overhypotheses.exact.alpha import integrate_alpha, largest_alpha
 from bayesind.overhypotheses.exact.known_beta import KnownBeta
@@ -24,6 +26,8 @@ ByKind = Float[np.ndarray, " kind"]
 
 # Beta is drawn for this many neighbouring values of alpha at a time.
 DRAWN_TOGETHER = 250
+# Past this estimated time, an exact route is refused.
+MOST_SECONDS = 120.0
 
 
 @dataclass(frozen=True)
@@ -76,7 +80,7 @@ class ExactDimension:
     """One dimension's counts and prior. Nothing is computed until it is asked for."""
 
     counts: CountArray
-    rate: float
+    rate: Rate
     fixed_alpha: float | None = None
     fixed_beta: ByValue | None = None
 
@@ -105,10 +109,10 @@ class ExactDimension:
     def whole(self) -> GivenKinds:
         """The posterior if all the groups are of one kind."""
         if self.fixed_beta is not None:
-            return self._integrated(KnownBeta(self.counts, self.fixed_beta))
+            return self._integrated(KnownBeta(self.counts, self.fixed_beta), True)
         columns = [products.over_all_groups(column, self.length) for column in self._distinct]
         everyone = np.ones((1, len(self.counts)), bool)
-        return self._integrated(Likelihood(self.counts, everyone, columns, self.length))
+        return self._integrated(Likelihood(self.counts, everyone, columns, self.length), True)
 
     def given(self, kinds: Members) -> Iterator[tuple[Int[np.ndarray, " _row"], GivenKinds]]:
         """Yield batches of these kinds: their rows in `kinds`, and the posterior within each."""
@@ -123,7 +127,7 @@ class ExactDimension:
                 masks = inside @ bits
                 columns = [product[masks] for product in self._over_subsets]
                 likelihood = Likelihood(self.counts, inside, columns, self.length)
-                yield order[batch], self._integrated(likelihood)
+                yield order[batch], self._integrated(likelihood, False)
                 bar.update(len(inside))
 
     def log_evidence(self, kinds: Members) -> ByKind:
@@ -144,14 +148,20 @@ class ExactDimension:
         counts[row] += extra
         # A new group is a further column, and belongs to every kind.
         joined = np.pad(kinds, ((0, 0), (0, group is None)), constant_values=True)
-        return replace(self, counts=counts).log_evidence(joined) + change
+        extended = replace(self, counts=counts)
+        if extended.seconds_as_one_kind > MOST_SECONDS:
+            raise InputError(
+                f"An exact answer for {extra.sum():,.0f} further observations would take over "
+                f"{MOST_SECONDS:.0f} s. Give fewer, or fit with a `rate`."
+            )
+        return extended.log_evidence(joined) + change
 
-    def _integrated(self, likelihood: Likelihood | KnownBeta) -> GivenKinds:
+    def _integrated(self, likelihood: Likelihood | KnownBeta, moments: bool) -> GivenKinds:
         """Integrate over alpha, unless it is fixed."""
         if self.fixed_alpha:
             rule = Quadrature.at(self.fixed_alpha, likelihood)
         else:
-            rule = integrate_alpha(self.counts, self.rate, likelihood)
+            rule = integrate_alpha(self.counts, self.rate, likelihood, moments)
         return GivenKinds(likelihood, rule, self.fixed_alpha)
 
     @cached_property

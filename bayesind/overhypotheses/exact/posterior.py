@@ -13,6 +13,7 @@ from bayesind.numerics.partitions import BySubset
 from bayesind.numerics.quadrature import Levels
 from bayesind.numerics.rising import log_rising
 from bayesind.overhypotheses.counts.counts import Counts
+from bayesind.overhypotheses.counts.known import Known
 from bayesind.overhypotheses.exact.dimension import ExactDimension, Members
 from bayesind.overhypotheses.exact.known_beta import KnownBeta
 from bayesind.overhypotheses.posterior import (
@@ -33,11 +34,13 @@ IGNORED = 1e-15
 class ExactPosterior(Posterior):
     """The posterior over partitions of blocks, which are sets of groups that stay together.
 
-    In `fit_kinds` each group is a block, and at concentration 0 all the groups are one block. A
-    kind is a bitmask over the blocks, so n blocks need 2^n evidences and a sum of 3^n steps.
+    In `fit_kinds` a block is a group, or all the groups with one known label. At concentration 0
+    all the groups are one block. A kind is a bitmask over the blocks, so n blocks need 2^n
+    evidences and a sum of 3^n steps.
     """
 
     dimensions: list[ExactDimension]
+    known: Known
     block: Int[np.ndarray, " group"]
     """The block that each group is in."""
     evidences: list[BySubset]
@@ -48,21 +51,33 @@ class ExactPosterior(Posterior):
     """The log of the total weight of the partitions of each mask."""
 
     @classmethod
-    def fit(cls, counts: Counts, dimensions: list[ExactDimension], concentration: float) -> Self:
+    def fit(
+        cls, counts: Counts, dimensions: list[ExactDimension], concentration: float, known: Known
+    ) -> Self:
         """Find the evidence of every possible kind, and then sum over the partitions."""
-        block = np.arange(len(counts.groups)) * (concentration > 0)
-        kinds = partitions.members(np.arange(1, 2 << block[-1]), block)
+        own = np.where(known < 0, np.arange(len(known)), -1 - known)
+        block = partitions.numbered(own * (concentration > 0))
+        kinds = partitions.members(np.arange(1, 2 << block.max()), block)
         evidences = [np.append(0.0, dimension.log_evidence(kinds)) for dimension in dimensions]
         weights = np.sum(evidences, axis=0)
         if concentration:
             weights[1:] += np.log(concentration) + gammaln(kinds.sum(axis=1))
+        labelled = [np.argmax(known == label) for label in range(known.max() + 1)]
+        weights[1:][kinds[:, labelled].sum(axis=1) > 1] = -np.inf
         totals, rate = partitions.log_totals(weights), dimensions[0].rate
-        return cls(counts, rate, concentration, dimensions, block, evidences, weights, totals)
+        return cls(
+            counts, rate, concentration, dimensions, known, block, evidences, weights, totals
+        )
 
     @property
     def log_evidence(self) -> float:
         scale = sum(log_scale(array).sum() for array in self.counts.arrays)
-        prior_total = log_rising(self.concentration, len(self.block)) if self.concentration else 0
+        if not (concentration := self.concentration):
+            return float(self.log_totals[-1] + scale)
+        # The total weight of the partitions that agree with the known labels.
+        sizes = np.bincount(self.known[self.known >= 0])
+        prior_total = (np.log(concentration) + gammaln(sizes)).sum()
+        prior_total += log_rising(concentration + sizes.sum(), len(self.block) - sizes.sum())
         return float(self.log_totals[-1] + scale - prior_total)
 
     def occupancy(self, groups: Groups) -> Float[np.ndarray, " candidate"]:
@@ -92,11 +107,11 @@ class ExactPosterior(Posterior):
             # Each of these is an expectation for every kind and every distinct total n.
             per_count = weights @ inverse.T
             from_beta = (inverse * given.alpha) @ (weights[..., None] * given.beta)
-            alpha += weights @ given.alpha @ inside
+            alpha += weights @ self._averaged(given.alpha) @ inside
             theta += counts * np.einsum("kg,kg->g", inside, per_count[:, total])[:, None]
             by_distinct_value = np.einsum("kg,kgv->gv", inside, from_beta[:, total])
             theta += by_distinct_value[:, given.likelihood.places]
-        return alpha, theta
+        return self._typical(alpha), theta
 
     def sample(self, size: int, rng: np.random.Generator) -> Draws:
         """Independent draws: first the partition, and then each of its kinds' parameters."""
@@ -122,7 +137,8 @@ class ExactPosterior(Posterior):
         return (kinds.T * probability) @ kinds
 
     def n_kinds(self) -> Float[np.ndarray, " kinds"]:
-        return softmax(partitions.log_totals_by_number(self.log_weights)[1:])
+        by_number = softmax(partitions.log_totals_by_number(self.log_weights)[1:])
+        return np.pad(by_number, (0, len(self.block) - len(by_number)))
 
     def partition(self) -> Int[np.ndarray, " group"]:
         masks = np.array([*partitions.best_partition(self.log_weights)])

@@ -61,7 +61,10 @@ class KindsFit(Fit):
 
     @property
     def alpha(self) -> pd.DataFrame:
-        """Groups by dimensions: the posterior mean of alpha in the group's kind."""
+        """Groups by dimensions: the posterior mean of alpha in the group's kind.
+
+        Under the default prior, whose tail is heavy, it is the geometric mean, exp E[log alpha].
+        """
         means = [self._group_means(place)[0] for place in self._dimensions]
         return pd.DataFrame(np.column_stack(means), self.counts.groups, self.counts.dimensions)
 

@@ -20,10 +20,15 @@ class OverhypothesisFit(Fit):
 
     @property
     def alpha(self) -> pd.DataFrame:
-        """A row per dimension: the posterior `mean`, `sd`, and 95% interval `lower` to `upper`."""
+        """A row per dimension: the `mean`, `sd`, 95% interval `lower` to `upper`, and `median`.
+
+        Under the default prior its cut-off can decide the first two, so go by the others.
+        """
         moments = list(map(self._posterior.alpha_moments, self._dimensions))
-        rows = np.hstack([moments, self.alpha_quantiles(INTERVAL)])
-        return pd.DataFrame(rows, self.counts.dimensions, ["mean", "sd", "lower", "upper"])
+        rows = np.hstack([moments, self.alpha_quantiles([*INTERVAL, 0.5])])
+        return pd.DataFrame(
+            rows, self.counts.dimensions, ["mean", "sd", "lower", "upper", "median"]
+        )
 
     def alpha_quantiles(self, probabilities: float | Iterable[float]) -> pd.DataFrame:
         """A row per dimension and a column per probability."""

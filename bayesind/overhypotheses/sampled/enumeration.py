@@ -21,9 +21,10 @@ from bayesind.errors import InputError
 from bayesind.inference.convergence import Converged, Round, converge
 from bayesind.inference.nuts import Chains, Sites, Target
 from bayesind.overhypotheses import models
-from bayesind.overhypotheses.counts.counts import Counts
+from bayesind.overhypotheses.alpha_prior import from_odds
 from bayesind.overhypotheses.sampled.kind_draws import Kinds, as_round
 from bayesind.overhypotheses.sampled.nuts import side_by_side
+from bayesind.overhypotheses.sampled.request import Request
 
 # If more than this share of the draws use the last kind, the truncation is too low.
 OVERFLOW = 0.02
@@ -36,10 +37,11 @@ def first_truncation(groups: int, concentration: float) -> int:
     return 1 + math.ceil(math.log(2 * groups / OVERFLOW) / math.log1p(1 / concentration))
 
 
-def run_enumeration(
-    counts: Counts, rate: float, concentration: float, draws: int, seed: int
-) -> Converged:
+def run_enumeration(request: Request) -> Converged:
     """Run NUTS until it converges, adding kinds if the last one is used too often."""
+    counts, rate, concentration, known, draws, seed, deadline = request
+    if known.max() >= 0:
+        raise InputError('Enumeration takes no known labels. Use method="gibbs" or "exact".')
     truncation = first_truncation(len(counts.groups), concentration)
     cells = sum(array.size for array in counts.arrays)
     if truncation > MOST_KINDS or truncation * cells > MOST_TERMS:
@@ -53,7 +55,7 @@ def run_enumeration(
 
     def run(thinning: int) -> Round:
         nonlocal chains, truncation
-        sites, divergences = chains.run(draws, thinning)
+        sites, divergences = chains.run(draws, thinning, deadline)
         crowded = ((sites["kind"] == truncation - 1).any(axis=-1)).mean()
         fault = None
         if crowded > OVERFLOW:
@@ -64,7 +66,9 @@ def run_enumeration(
         kinds = [[Kinds(*draw).tidied() for draw in zip(*c, strict=True)] for c in by_chain]
         return as_round(counts, kinds, divergences, fault)
 
-    return converge(run, 'Use method="gibbs", whose moves split and merge kinds.')
+    return converge(
+        run, 'Use method="gibbs", whose moves split and merge kinds.', deadline=deadline
+    )
 
 
 @functools.cache
@@ -80,7 +84,7 @@ def _target(truncation: int) -> Target:
     def zeros(data: Any) -> Sites:
         sites: Sites = {"breaks": np.zeros(truncation - 1)}
         for name, array in data[0].items():
-            sites[f"alpha_{name}"] = np.zeros(truncation)
+            sites[models.alpha_site(name, data[1])] = np.zeros(truncation)
             sites[f"beta_{name}"] = np.zeros((truncation, array.shape[1] - 1))
         return sites
 
@@ -90,6 +94,9 @@ def _target(truncation: int) -> Target:
     def record(data: Any, sites: Sites, key: Array) -> Sites:
         simplex = biject_to(constraints.simplex)
         values = {n: simplex(x) if n.startswith("beta") else jnp.exp(x) for n, x in sites.items()}
+        for name in data[0] if data[1] is None else ():
+            site = models.alpha_site(name, None)
+            values |= {f"alpha_{name}": from_odds(values[site], None), site: sites[site]}
         given = infer_discrete(handlers.condition(model, values), ENUMERATED_AXIS, rng_key=key)
         return values | {"kind": handlers.trace(given).get_trace(data)["kind"]["value"]}
 

@@ -70,4 +70,4 @@ def as_round(
     names = ["n_kinds", *(f"{name}[{group}]" for name in seen for group in groups)]
     series = [n_kinds, *(np.take_along_axis(x, own, axis=2) for x in seen.values())]
     dataset = xr.Dataset(variables, positions | labels)
-    return Round(dataset, names, np.dstack(series), divergences, fault)
+    return Round(dataset, names, np.dstack(series), divergences, fault, 1 + len(groups))

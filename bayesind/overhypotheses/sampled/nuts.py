@@ -10,12 +10,13 @@ from numpyro.infer.util import constrain_fn, potential_energy
 from bayesind.inference.convergence import Converged, Round, converge
 from bayesind.inference.nuts import Chains, Sites, Target
 from bayesind.overhypotheses import models
-from bayesind.overhypotheses.counts.counts import Counts
 from bayesind.overhypotheses.counts.tally import Tally
+from bayesind.overhypotheses.sampled.request import Request
 
 
-def run_nuts(counts: Counts, rate: float, concentration: float, draws: int, seed: int) -> Converged:
-    """Run NUTS until it converges. `concentration` is unused, since there is one kind."""
+def run_nuts(request: Request) -> Converged:
+    """Run NUTS until it converges."""
+    counts, rate, _, _, draws, seed, _ = request
     # Dimensions are named by position, so that data with other names need no new compilation.
     tallies = {str(place): Tally.of(array) for place, array in enumerate(counts.arrays)}
     chains = Chains(TARGET, (tallies, rate), np.random.default_rng(seed))
@@ -44,7 +45,7 @@ def side_by_side(sites: Sites, dimensions: int) -> tuple[np.ndarray, np.ndarray]
 
 def _zeros(data: Any) -> Sites:
     """A simplex of V values has V - 1 free coordinates, and its tally has V + 1 columns."""
-    alpha = {f"alpha_{name}": np.zeros(()) for name in data[0]}
+    alpha = {models.alpha_site(name, data[1]): np.zeros(()) for name in data[0]}
     return alpha | {f"beta_{name}": np.zeros(t.levels.shape[1] - 2) for name, t in data[0].items()}
 
 
@@ -53,7 +54,7 @@ def _potential(data: Any, sites: Sites) -> Array:
 
 
 def _record(data: Any, sites: Sites, key: Array) -> Sites:
-    return constrain_fn(models.overhypothesis, data, {}, sites)
+    return constrain_fn(models.overhypothesis, data, {}, sites, return_deterministic=True)
 
 
 TARGET = Target(_zeros, _potential, _record)

@@ -11,6 +11,7 @@ from scipy.special import gammaln, logsumexp
 
 from bayesind.compute import sizes
 from bayesind.numerics.quadrature import Levels
+from bayesind.overhypotheses.alpha_prior import Rate
 from bayesind.overhypotheses.counts.counts import Counts
 from bayesind.overhypotheses.exact.dimension import ExactDimension
 from bayesind.overhypotheses.posterior import (
@@ -40,7 +41,7 @@ class SampledPosterior(Posterior):
     beta: Float[np.ndarray, "partition kind draw value"]
 
     @classmethod
-    def of(cls, counts: Counts, rate: float, concentration: float, draws: xr.Dataset) -> Self:
+    def of(cls, counts: Counts, rate: Rate, concentration: float, draws: xr.Dataset) -> Self:
         """Pool a sampler's chains. Draws that have no `partition` are of one kind."""
         pooled = {name: np.concatenate(values.to_numpy()) for name, values in draws.items()}
         kind = pooled.get("partition", np.zeros((1, len(counts.groups)), np.int32))
@@ -80,7 +81,8 @@ class SampledPosterior(Posterior):
             alpha, beta = alpha.reshape(-1, draws), beta.reshape(len(some), draws, -1)
             inverse = 1 / (totals[some, None] + alpha)
             from_beta = ((inverse * alpha)[:, None] @ beta)[:, 0] / draws
-            means.append(np.column_stack([alpha.mean(axis=1), inverse.mean(axis=1), from_beta]))
+            typical = self._typical(self._averaged(alpha).mean(axis=1))
+            means.append(np.column_stack([typical, inverse.mean(axis=1), from_beta]))
         by_group = np.concatenate(means)[example]
         return by_group[:, 0], counts * by_group[:, 1:2] + by_group[:, 2:]
 

@@ -1,5 +1,6 @@
 """Learning overhypotheses, or kinds, from a file of counts or of observations."""
 
+import functools
 from dataclasses import replace
 from typing import Any, Literal
 
@@ -9,6 +10,7 @@ from bayesind.errors import InputError, check_choice, check_integer
 from bayesind.overhypotheses import fit
 from bayesind.overhypotheses.counts.counts import Counts
 from bayesind.overhypotheses.counts.reading import group_numbers
+from bayesind.overhypotheses.held_out import comparison, held_out_scores
 from bayesind.overhypotheses.results import tidy
 from bayesind.overhypotheses.results.fit import Fit
 from bayesind.overhypotheses.routes import KINDS_METHODS, ONE_KIND_METHODS
@@ -45,7 +47,8 @@ class OverhypothesisJob(Job):
     """In place of `counts`: a table with a row per object and a column per dimension."""
     group: str | list[str] | None = None
     """The column that names the groups, or several that do so together. By default it is `group`,
-    or else the first column of `counts` if that holds names."""
+    or else the first column of `counts` if that holds names. With `kinds`, observations that have
+    no such column are clustered."""
     successes: str | list[str] | None = None
     """With `trials`: the column of `counts` that holds each group's successes."""
     trials: str | None = None
@@ -60,10 +63,14 @@ class OverhypothesisJob(Job):
     """Use only this many rows of `observations` from each group."""
     kinds: bool = False
     """Whether to learn kinds of group, each with its own alpha and beta."""
-    rate: float = 1.0
-    """The rate of alpha's exponential prior."""
+    rate: float | None = None
+    """The rate of an exponential prior on alpha; the paper's is 1. By default it is learned."""
     concentration: float = fit.DEFAULT_CONCENTRATION
     """With `kinds`: the Chinese restaurant process's concentration."""
+    known: dict[str, Name] | None = None
+    """With `kinds`: labels by group. Groups share a kind exactly if they have the same label."""
+    time_limit: float = fit.DEFAULT_TIME_LIMIT
+    """With `kinds`: the seconds after which a sampler that has not passed its checks gives up."""
     method: str = "auto"
     """`auto`, `exact` or `nuts`; with `kinds`, `auto`, `exact`, `enumerate` or `gibbs`."""
     seed: int = 0
@@ -74,6 +81,8 @@ class OverhypothesisJob(Job):
     """Fixes alpha, in all dimensions or by dimension."""
     beta: Beta | dict[str, Beta] | None = None
     """Fixes beta. With `alpha` too, the learner has no overhypothesis."""
+    folds: int | None = None
+    """Hold the groups out in so many folds, to compare no overhypothesis, one, and any `kinds`."""
     theta: bool = False
     """Whether to add each group's theta with its interval, as a table and a plot of shrinkage."""
     new: TableFile | dict[str, TableFile] | None = None
@@ -101,12 +110,18 @@ class OverhypothesisJob(Job):
             )
         if not self.kinds and self.method in set(KINDS_METHODS) - set(ONE_KIND_METHODS):
             raise InputError(f"The method {self.method!r} learns kinds. {SET_KINDS}")
-        if not self.kinds and self.concentration != fit.DEFAULT_CONCENTRATION:
-            raise InputError(f"`concentration` is for kinds. {SET_KINDS}")
+        for name in () if self.kinds else ("concentration", "known", "time_limit"):
+            if getattr(self, name) != type(self).model_fields[name].default:
+                raise InputError(f"`{name}` is for kinds. {SET_KINDS}")
+        if self.folds is not None and (self.known, self.alpha, self.beta) != (None,) * 3:
+            raise InputError(
+                "`folds` compares the plain models. Remove `known`, `alpha` and `beta`."
+            )
+        fit.check_time_limit(self.time_limit)
         check_choice("method", self.method, KINDS_METHODS if self.kinds else ONE_KIND_METHODS)
         fit.check_settings(self.rate, self.draws, self.seed)
         fit.check_concentration(self.concentration)
-        for name in ("first_groups", "first_observations"):
+        for name in ("first_groups", "first_observations", "folds"):
             if getattr(self, name) is not None:
                 check_integer(name, getattr(self, name), 1)
 
@@ -114,20 +129,30 @@ class OverhypothesisJob(Job):
         counts = self._read(self.counts or self.observations, self.values, self.first_observations)
         if (first := self.first_groups) is not None:
             check_integer("first_groups", first, 1, len(counts.groups))
-            arrays = tuple(array[:first] for array in counts.arrays)
-            counts = replace(counts, groups=counts.groups[:first], arrays=arrays)
+            counts = counts.some(slice(first))
         new = self._new_groups(counts) if self.new else None
         # A fit with alpha and beta fixed is instant, and finds a misspelled choice early.
         if self.choices:
-            self._choose(fit.fit_overhypothesis(counts, alpha=1, beta="uniform"))
+            self._choose(_no_overhypothesis(counts))
         shared: dict[str, Any] = self.model_dump(include={"rate", "method", "seed", "draws"})
-        result: Fit
+        of_kinds = self.model_dump(include={"concentration", "known", "time_limit"})
+        learners: dict[str, Any] = {
+            "no overhypothesis": _no_overhypothesis,
+            "one overhypothesis": lambda some: fit.fit_overhypothesis(
+                replace(some, grouped=True), self.rate, seed=self.seed, draws=self.draws
+            ),
+        }
         if self.kinds:
-            result = fit.fit_kinds(counts, concentration=self.concentration, **shared)
+            learners["kinds"] = functools.partial(fit.fit_kinds, **shared, **of_kinds)
+        scores = held_out_scores(counts, learners, self.folds, self.seed) if self.folds else None
+        if self.kinds:
+            result = learners["kinds"](counts)
             tables = tidy.of_kinds(result)
         else:
             result = fit.fit_overhypothesis(counts, alpha=self.alpha, beta=self.beta, **shared)
             tables = tidy.of_overhypothesis(result)
+        if scores is not None:
+            tables |= {"comparison": comparison(scores), "held_out": scores.reset_index()}
         if self.theta:
             tables["theta"] = tidy.of_theta(result)
         if new:
@@ -139,10 +164,14 @@ class OverhypothesisJob(Job):
 
     def display(self, tables: Tables) -> Display:
         n_kinds = tables["n_kinds"].query("probability >= 5e-4") if self.kinds else None
+        alpha = tables.get("alpha")
+        if alpha is not None and self.rate is None:  # a heavy tail decides its mean and sd
+            alpha = alpha.filter(["dimension", "median", "lower", "upper"])
         shown = {
+            "Held-out groups: each learner's gain over the one before": tables.get("comparison"),
             "Kinds, in the most probable partition": tables.get("members", tables.get("partition")),
             "Number of kinds": n_kinds,
-            "Alpha: small where groups are uniform": tables.get("alpha"),
+            "Alpha: small where groups are uniform": alpha,
             "New groups": tables.get("new_groups"),
             "Choices": tables.get("choices"),
             "Fit": tables["fit"],
@@ -195,6 +224,10 @@ class OverhypothesisJob(Job):
             except InputError as error:
                 raise InputError(f"choices.{name}: {error}") from None
         return chosen
+
+
+def _no_overhypothesis(counts: Counts) -> Fit:
+    return fit.fit_overhypothesis(replace(counts, grouped=True), alpha=1, beta="uniform")
 
 
 def _tally(source: Any, group: Any, values: Any, count: str | None, first: int | None) -> Counts:

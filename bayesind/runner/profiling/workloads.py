@@ -166,7 +166,9 @@ def overhypothesis(sizes: Sizes) -> Problem:
 
     # A sampler stops at 400 effective draws: this is five standard errors of alpha's mean.
     sd = math.sqrt((softmax(log_density) * (alpha - mean) ** 2).sum())
-    return Problem(lambda: bi.fit_overhypothesis(counts, method="nuts"), error, sd / mean / 4)
+    return Problem(
+        lambda: bi.fit_overhypothesis(counts, rate=1, method="nuts"), error, sd / mean / 4
+    )
 
 
 def curve(sizes: Sizes) -> Problem:

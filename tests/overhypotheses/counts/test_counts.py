@@ -60,7 +60,7 @@ def test_count_files(tmp_path, text, groups):
 )
 def test_bad_counts_name_their_place(tmp_path, text, message):
     with pytest.raises(bi.InputError, match=message):
-        bi.fit_overhypothesis(saved(tmp_path, text))
+        bi.fit_overhypothesis(saved(tmp_path, text), rate=1)
 
 
 @pytest.mark.parametrize(
@@ -90,12 +90,12 @@ NESTED = pd.DataFrame([[1, 2], [3, 4]], pd.MultiIndex.from_product([["a"], [1, 2
 )
 def test_what_is_no_table_is_refused(counts):
     with pytest.raises(bi.InputError):
-        bi.fit_overhypothesis(counts)
+        bi.fit_overhypothesis(counts, rate=1)
 
 
 def test_results_keep_a_frames_labels():
     frame = pd.DataFrame({"a": [3, 0], 7: [1, 2]}, index=[20, 10])
-    predictive = bi.fit_overhypothesis(frame).predictive()
+    predictive = bi.fit_overhypothesis(frame, rate=1).predictive()
     assert predictive.index.equals(frame.index)
     assert predictive.columns.equals(frame.columns)
 
@@ -166,7 +166,7 @@ def test_bad_options(options, message):
 )
 def test_bad_choices(arguments, message):
     with pytest.raises(bi.InputError, match=message):
-        bi.fit_overhypothesis(cases.shape_bias()).choose(*arguments)
+        bi.fit_overhypothesis(cases.shape_bias(), rate=1).choose(*arguments)
 
 
 def test_groups_of_several_columns_and_long_counts():

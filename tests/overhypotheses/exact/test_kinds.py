@@ -11,14 +11,14 @@ from tests.overhypotheses.cases import simulate
 
 
 def test_six_groups():
-    kinds = bi.fit_kinds(cases.SIX)
+    kinds = bi.fit_kinds(cases.SIX, rate=1)
     assert kinds.method == "exact"
     assert_allclose(kinds.coassignment.iloc[0], cases.SIX_WITH_FIRST, 0, 1e-8)
     assert_allclose(kinds.log_evidence, -30.6658911959, 0, 1e-9)
 
 
 def test_solids_and_non_solids():
-    kinds = bi.fit_kinds(cases.solids())
+    kinds = bi.fit_kinds(cases.solids(), rate=1)
     assert_allclose(kinds.coassignment, cases.SOLIDS_TOGETHER, 0, 1e-8)
     assert_allclose(kinds.log_evidence, -48.1557153187, 0, 1e-9)
     assert kinds.partition.tolist() == [0, 0, 1, 1]
@@ -75,7 +75,7 @@ def test_large_counts_agree_with_separate_fits_of_each_kind(counts, rate):
 
 
 def test_with_no_data_the_partition_follows_the_chinese_restaurant_process():
-    kinds = bi.fit_kinds(np.zeros((11, 2)), concentration=2)
+    kinds = bi.fit_kinds(np.zeros((11, 2)), rate=1, concentration=2)
     assert_allclose(kinds.coassignment.iloc[3, 4:], 1 / 3)
     assert_allclose(kinds.n_kinds @ kinds.n_kinds.index, sum(2 / (2 + j) for j in range(11)))
     assert_allclose(kinds.alpha, 1)
@@ -84,14 +84,14 @@ def test_with_no_data_the_partition_follows_the_chinese_restaurant_process():
 def test_sixteen_groups_are_exact_by_default_and_their_order_does_not_matter():
     counts = np.vstack([simulate(8, [0.1] * 4, 10), simulate(8, [5] * 4, 10)])
     order = np.random.default_rng(0).permutation(16)
-    kinds, shuffled = bi.fit_kinds(counts), bi.fit_kinds(counts[order])
+    kinds, shuffled = bi.fit_kinds(counts, rate=1), bi.fit_kinds(counts[order], rate=1)
     assert kinds.method == "exact"
     assert_allclose(shuffled.coassignment, kinds.coassignment.iloc[order, order], 0, 1e-10)
     assert_allclose(shuffled.n_kinds, kinds.n_kinds, 1e-9)
 
 
 def test_exact_draws_follow_the_posterior():
-    kinds = bi.fit_kinds(cases.SIX)
+    kinds = bi.fit_kinds(cases.SIX, rate=1)
     drawn = kinds.sample(4000)
     labels = drawn["partition"].to_numpy()
     for series, expected in (
@@ -113,22 +113,17 @@ def test_exact_draws_follow_the_posterior():
 )
 def test_sizes_past_a_limit_are_refused(shape, count, method, message):
     with pytest.raises(bi.InputError, match=message):
-        bi.fit_kinds(np.full(shape, count), method=method)
-
-
-def test_gibbs_refuses_counts_that_would_take_it_hours():
-    with pytest.raises(bi.InputError, match="Raise the rate"):
-        bi.fit_kinds([[10**7, 1], [2, 3]], rate=1e-6, method="gibbs")
+        bi.fit_kinds(np.full(shape, count), rate=1, method=method)
 
 
 def test_the_largest_counts_cost_no_digits():
-    kinds = bi.fit_kinds([[10**9, 10**9], [10**9, 10**8], [5, 10**9]])
+    kinds = bi.fit_kinds([[10**9, 10**9], [10**9, 10**8], [5, 10**9]], rate=1)
     assert_allclose(kinds.predictive().sum(axis=1), 1, 0, 1e-10)
 
 
 def test_values_never_seen_take_no_memory_in_each_subset():
     counts = np.pad(cases.SIX, [(0, 0), (0, 5000)])
-    kinds = bi.fit_kinds(counts)
+    kinds = bi.fit_kinds(counts, rate=1)
     tracemalloc.start()
     try:
         predictive = kinds.predictive()

@@ -20,7 +20,7 @@ def answers(fit):
 
 @pytest.mark.parametrize("case", cases.BAGS)
 def test_known_answers(case):
-    fit = bi.fit_overhypothesis(case[0])
+    fit = bi.fit_overhypothesis(case[0], rate=1)
     assert fit.method == "exact"
     assert_allclose(answers(fit), case[1:], 0, 1e-9)
 
@@ -33,7 +33,7 @@ def test_rats(case, public_data):
 
 
 def test_shape_bias():
-    fit = bi.fit_overhypothesis(cases.shape_bias())
+    fit = bi.fit_overhypothesis(cases.shape_bias(), rate=1)
     assert_allclose(fit.alpha["mean"], cases.SHAPE_ALPHA, 0, 1e-9)
     for arguments, expected in cases.SHAPE_CHOICES:
         assert_allclose(fit.choose(*arguments), expected, 0, 1e-8)
@@ -86,7 +86,7 @@ def test_narrow_and_extreme_posteriors_agree_with_a_grid(counts, rate, alphas, b
 
 @pytest.mark.parametrize("counts", [[[10**7, 3], [4, 5]], [[10**7, 10**7], [6 * 10**6, 10**6]]])
 def test_a_count_of_ten_million_is_exact(counts):
-    fit = bi.fit_overhypothesis(counts)
+    fit = bi.fit_overhypothesis(counts, rate=1)
     alpha, _, weights, evidence = oracles.grid_posterior(counts, 1, (1e-6, 70))
     assert fit.method == "exact"
     # The oracle's own differences of log gamma are good to about 1e-7.
@@ -97,13 +97,15 @@ def test_a_count_of_ten_million_is_exact(counts):
 @pytest.mark.parametrize("rate", [1e-4, 1, 100])
 def test_no_observations_give_the_prior(rate):
     fit = bi.fit_overhypothesis([[0, 0, 0]], rate)
-    assert_allclose(fit.alpha.iloc[0], [1 / rate, 1 / rate, *-np.log([0.975, 0.025]) / rate], 1e-9)
+    assert_allclose(
+        fit.alpha.iloc[0], [1 / rate, 1 / rate, *-np.log([0.975, 0.025, 0.5]) / rate], 1e-9
+    )
     assert_allclose(fit.predictive(), 1 / 3)
     assert_allclose(fit.log_evidence, 0, atol=1e-12)
 
 
 def test_an_empty_group_gets_the_pooled_prediction_and_changes_nothing():
-    fit, padded = (bi.fit_overhypothesis(y) for y in (TWO_GROUPS, [*TWO_GROUPS, [0] * 4]))
+    fit, padded = (bi.fit_overhypothesis(y, rate=1) for y in (TWO_GROUPS, [*TWO_GROUPS, [0] * 4]))
     assert_allclose(padded.predictive().iloc[-1], fit.beta(), 1e-12)
     assert_allclose(padded.log_evidence, fit.log_evidence, 1e-12)
     assert fit.beta()[1] == fit.beta()[3] > 0
@@ -111,32 +113,34 @@ def test_an_empty_group_gets_the_pooled_prediction_and_changes_nothing():
 
 @pytest.mark.parametrize("alpha", [2e10, 2e15])
 def test_large_fixed_concentrations_give_the_binomial(alpha):
-    fit = bi.fit_overhypothesis([[3, 2]], alpha=alpha, beta="uniform")
+    fit = bi.fit_overhypothesis([[3, 2]], rate=1, alpha=alpha, beta="uniform")
     assert_allclose(fit.log_evidence + np.log(10), -1.16315, atol=1e-5)
     assert_allclose(fit.log_evidence, 5 * np.log(0.5), atol=1e-9)
 
 
 def test_fixing_both_parameters_gives_a_plain_dirichlet_prior():
-    fit = bi.fit_overhypothesis([[3, 2], [0, 9]], alpha=4, beta=[1, 3])
+    fit = bi.fit_overhypothesis([[3, 2], [0, 9]], rate=1, alpha=4, beta=[1, 3])
     assert_allclose(fit.predictive(), [[4 / 9, 5 / 9], [1 / 13, 12 / 13]])
     assert_allclose(fit.log_evidence, betaln(4, 5) + betaln(1, 12) - 2 * betaln(1, 3))
-    assert fit.alpha.iloc[0].tolist() == [4, 0, 4, 4]
+    assert fit.alpha.iloc[0].tolist() == [4, 0, 4, 4, 4]
     assert_allclose(np.exp(fit.log_set_probabilities(2, 0)), [12 / 20, 3 / 20, 2 / 20])
 
 
 def test_fixing_one_parameter_learns_the_other():
     counts = [[3, 2], [0, 9], [80, 1]]
     alpha, _, weights, _ = oracles.grid_posterior(counts, 1, (1e-8, 60), (0.25, 0.25 + 1e-12))
-    fit = bi.fit_overhypothesis(counts, beta=[0.25, 0.75])
+    fit = bi.fit_overhypothesis(counts, rate=1, beta=[0.25, 0.75])
     assert_allclose(fit.alpha["mean"], (weights * alpha).sum(), 1e-9)
     _, beta, weights, _ = oracles.grid_posterior(counts, 1, (3, 3 + 1e-11))
-    assert_allclose(bi.fit_overhypothesis(counts, alpha=3).beta()[0], (weights * beta).sum(), 1e-9)
+    assert_allclose(
+        bi.fit_overhypothesis(counts, rate=1, alpha=3).beta()[0], (weights * beta).sum(), 1e-9
+    )
 
 
 @pytest.mark.parametrize("value", [0, 1])
 def test_sets_of_new_members_agree_with_ratios_of_evidence(value):
     """Two members without the value may have any pair of the others."""
-    fit, ones = bi.fit_overhypothesis(TWO_GROUPS), np.eye(4, dtype=int)
+    fit, ones = bi.fit_overhypothesis(TWO_GROUPS, rate=1), np.eye(4, dtype=int)
     others = np.delete(ones, value, axis=0)
     expected = sum(
         np.exp(oracles.log_evidence([*TWO_GROUPS, ones[value] + a + b]) - fit.log_evidence)
@@ -148,7 +152,7 @@ def test_sets_of_new_members_agree_with_ratios_of_evidence(value):
 
 
 def test_exact_draws_follow_the_posterior():
-    fit = bi.fit_overhypothesis(simulate(30, [0.3, 1, 2, 0.001], 25))
+    fit = bi.fit_overhypothesis(simulate(30, [0.3, 1, 2, 0.001], 25), rate=1)
     drawn = fit.sample(4000, seed=1)
     for name, means in (
         ("beta", fit.beta()),
@@ -174,7 +178,7 @@ def test_theta_stays_a_distribution_when_alpha_is_tiny():
 def test_a_field_of_another_route_names_that_route():
     for field in ("draws", "diagnostics"):
         with pytest.raises(bi.InputError, match='method="nuts"'):
-            getattr(bi.fit_overhypothesis(TWO_GROUPS), field)
+            getattr(bi.fit_overhypothesis(TWO_GROUPS, rate=1), field)
 
 
 def test_the_exact_routes_import_neither_jax_nor_numpyro():
@@ -190,11 +194,13 @@ def test_the_exact_routes_import_neither_jax_nor_numpyro():
     ("counts", "contrast"), [(cases.UNIFORM_BAGS, (0.95, 1)), (cases.MIXED_BAGS, (0.5, 0.6))]
 )
 def test_counts_decide_whether_a_property_is_projectible(counts, contrast):
-    prior = bi.priors.overhypothesis(bi.fit_overhypothesis(counts[:-1]), ["first", "second"], 0)
+    prior = bi.priors.overhypothesis(
+        bi.fit_overhypothesis(counts[:-1], rate=1), ["first", "second"], 0
+    )
     result = bi.evaluate(prior, ["first -> second"]).iloc[0]
     assert contrast[0] < result["strength"] < contrast[1]
     assert_allclose(
-        result["strength"], bi.fit_overhypothesis(counts).predictive().iloc[-1, 0], 1e-10
+        result["strength"], bi.fit_overhypothesis(counts, rate=1).predictive().iloc[-1, 0], 1e-10
     )
     assert_allclose(result["baseline"], 0.5)
     with pytest.raises(bi.InputError, match="result of fit_overhypothesis"):
@@ -202,4 +208,6 @@ def test_counts_decide_whether_a_property_is_projectible(counts, contrast):
 
 
 def test_one_level_gives_one_quantile():
-    assert_allclose(bi.fit_overhypothesis([[0, 0]]).alpha_quantiles(0.5), [[np.log(2)]], 1e-9)
+    assert_allclose(
+        bi.fit_overhypothesis([[0, 0]], rate=1).alpha_quantiles(0.5), [[np.log(2)]], 1e-9
+    )

@@ -1,3 +1,6 @@
+from dataclasses import replace
+
+import jax
 import numpy as np
 import pandas as pd
 import pytest
@@ -5,12 +8,25 @@ from numpy.testing import assert_allclose
 
 import bayesind as bi
 from bayesind.inference import convergence
+from bayesind.numerics import vector_logs
 from bayesind.overhypotheses.sampled import enumeration, kind_draws
-from bayesind.overhypotheses.sampled.restaurant import Restaurant
+from bayesind.overhypotheses.sampled.gibbs.chains import Chain
+from bayesind.overhypotheses.sampled.gibbs.data import arrange
+from bayesind.overhypotheses.sampled.gibbs.parameters import Parameters
+from bayesind.overhypotheses.sampled.gibbs.split_merge import State
+from bayesind.overhypotheses.sampled.gibbs.sweep import draw_noise, sweeps
+from bayesind.overhypotheses.sampled.request import Request
 from tests.overhypotheses import cases
 from tests.overhypotheses.cases import simulate
 
 SAMPLERS = ["enumerate", "gibbs"]
+
+
+def two_modes(draws=1):
+    rng, side = np.random.default_rng(0), np.arange(10) % 2
+    gap = 0.21 if draws == 1 else 0.14
+    first = rng.binomial(draws, 0.5 + gap * (2 * side - 1), (30, 10))
+    return {d: np.column_stack([y, draws - y]) for d, y in enumerate(first)}
 
 
 def assert_matches_exact(kinds, **priors):
@@ -18,11 +34,13 @@ def assert_matches_exact(kinds, **priors):
     exact = bi.fit_kinds(kinds.counts, method="exact", **priors)
     labels = kinds.draws["partition"].to_numpy()
     alpha = np.take_along_axis(kinds.draws["alpha"].to_numpy(), labels[..., None], axis=2)
+    heavy = priors.get("rate") is None  # then it is log alpha that is averaged
+    scale = np.log if heavy else np.asarray
     numbers = exact.n_kinds.index.to_numpy()
     for series, reported, expected in (
         (labels[..., None] == labels[..., None, :], kinds.coassignment, exact.coassignment),
         (labels.max(axis=2) + 1, kinds.n_kinds @ numbers, exact.n_kinds @ numbers),
-        (alpha, kinds.alpha, exact.alpha),
+        (scale(alpha), scale(kinds.alpha), scale(exact.alpha)),
     ):
         batches = series.reshape(20, -1, *series.shape[2:]).mean(axis=1)
         error = np.maximum(batches.std(axis=0, ddof=1) / np.sqrt(20), 1 / labels[..., 0].size)
@@ -57,7 +75,7 @@ def test_solids_and_non_solids(method):
         assert kinds.choose((7, 7, 1, solidity), options).idxmax() == winner
 
 
-@pytest.mark.parametrize("method", SAMPLERS)
+@pytest.mark.parametrize("method", [pytest.param("enumerate", marks=pytest.mark.long), "gibbs"])
 def test_two_symmetric_kinds_do_not_upset_the_diagnostics(method):
     kinds = bi.fit_kinds([[27, 3]] * 3 + [[3, 27]] * 3, rate=0.1, method=method)
     assert_matches_exact(kinds, rate=0.1)
@@ -68,7 +86,7 @@ def test_two_symmetric_kinds_do_not_upset_the_diagnostics(method):
 def test_enumeration_compiles_nothing_for_new_data_and_a_seed_repeats_it(compilations):
     first = bi.fit_kinds(cases.SIX, method="enumerate", seed=1)
     with compilations() as compiled:
-        bi.fit_kinds(simulate(6, [1, 2], 30), 2, method="enumerate")
+        bi.fit_kinds(simulate(6, [1, 2], 30), concentration=0.51, method="enumerate")
     assert compiled == []
     assert first.draws.identical(bi.fit_kinds(cases.SIX, method="enumerate", seed=1).draws)
 
@@ -86,12 +104,19 @@ def test_with_as_many_groups_as_the_truncation_it_is_raised(monkeypatch):
 @pytest.mark.parametrize(
     ("counts", "priors"),
     [
-        ([[10**7, 40], [300, 10**5], [0, 0], [700, 900]], {}),
+        ([[10**7, 40], [300, 10**5], [0, 0], [700, 900]], {"rate": 1}),
         (simulate(8, [1, 2, 3], 12), {"rate": 0.05, "concentration": 4}),
         ([[3, 2]], {}),
+        (cases.SIX, {"known": {0: "a", 3: "a", 2: "b"}}),
+        # Two modes, at one kind and at two, with only single observations in 30 dimensions.
+        (two_modes(), {}),
+        pytest.param(two_modes(6), {}, marks=pytest.mark.long),
+        pytest.param(cases.SIX, {"known": dict(enumerate("aabbcc"))}, marks=pytest.mark.long),
+        pytest.param(np.eye(5)[:1], {}, marks=pytest.mark.long),
+        pytest.param(np.eye(3)[[0, 1, 2] * 6], {"concentration": 40}, marks=pytest.mark.long),
     ],
 )
-def test_gibbs_on_large_counts_many_kinds_and_one_group(counts, priors):
+def test_gibbs_agrees_with_the_exact_route(counts, priors):
     assert_matches_exact(bi.fit_kinds(counts, method="gibbs", **priors), **priors)
 
 
@@ -106,17 +131,67 @@ def test_gibbs_recovers_planted_kinds_among_300_groups():
 
 def test_a_seed_repeats_gibbs(monkeypatch):
     monkeypatch.setattr(convergence, "_faults", lambda *round: [])  # one short round will do
-    first, second = (bi.fit_kinds([[3, 0], [1, 1]], method="gibbs", draws=100) for _ in range(2))
+    first, second = (bi.fit_kinds(cases.SIX, method="gibbs", draws=100) for _ in range(2))
     assert first.draws.identical(second.draws)
 
 
-@pytest.mark.parametrize("count", [1, 20, 33, 10**7])
-def test_tables_have_the_right_mean(count):
-    restaurant = Restaurant(bi.Counts.of(np.full((5000, 2), count)), 1.0, 0.5)
-    alpha, beta = np.full((5000, 1), 30.0), np.tile([0.1, 0.9], (5000, 1))
-    tables = restaurant.draw_statistics(alpha, beta, np.random.default_rng(0))[:, :2]
-    expected = [(a / (a + np.arange(count))).sum() for a in (3, 27)]
-    assert (abs(tables.mean(0) - expected) <= 4.5 * tables.std(0) / np.sqrt(5000)).all()
+def test_a_hopeless_run_ends_at_its_time_limit_with_its_draws(monkeypatch):
+    monkeypatch.setattr(convergence, "LEAST_ESS", 10**6)
+    with pytest.raises(
+        bi.ConvergenceError, match=r"by its time_limit.*Raise `time_limit`"
+    ) as caught:
+        bi.fit_kinds(cases.SIX, method="gibbs", time_limit=0.01)
+    assert caught.value.draws.sizes["chain"] == 4 and "n_kinds" in caught.value.diagnostics.index
+
+
+def test_a_chain_whose_kinds_fill_its_slots_takes_more():
+    request = Request(bi.Counts.of(np.zeros((40, 2))), None, 30.0, np.full(40, -1), 100, 0, np.inf)
+    chain = Chain(
+        request._replace(concentration=0.5), arrange(request), 0.0, np.random.default_rng(0)
+    )
+    assert chain.slots == 16
+    with jax.enable_x64(True):
+        while len(chain.kept) < 1000:
+            chain.advance(1)
+    kinds = [len(set(state.kind)) for state in chain.kept[-500:]]
+    assert np.mean(kinds) == pytest.approx((30 / (30 + np.arange(40))).sum(), abs=0.6)
+
+
+def test_the_vectorised_logs_are_accurate():
+    x = np.exp(np.random.default_rng(0).uniform(-700, 700, 5000) ** 3 / 700**2)
+    with jax.enable_x64(True):
+        assert_allclose(vector_logs.log(x), np.log(x), 1e-15)
+        assert_allclose(vector_logs.log1p(x), np.log1p(x), 3e-13)
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("rate", [None, 2.0])
+def test_sweeps_and_fresh_data_in_turn_keep_the_prior(rate):
+    """Geweke's (2004) test of the joint distribution, with a single and a repeated dimension."""
+    rng, groups, sizes, found = np.random.default_rng(0), 5, np.array([2, 3, 4, 6, 2]), []
+    state = State(np.zeros(groups, np.int32), Parameters(np.ones((1, 16)), np.full((3, 16), 1 / 3)))
+    counts = bi.Counts.of({"single": np.zeros((groups, 2)), "repeated": np.zeros((groups, 3))})
+    for _ in range(20_000):
+        (alpha,), beta = state.parameters
+        single = rng.multinomial(1, rng.dirichlet([1, 1], 16)[state.kind])
+        repeated = np.zeros((groups, 3))
+        for turn in range(sizes.max()):  # Polya's urn, which needs no theta
+            urn = repeated + (alpha * beta).T[state.kind]
+            repeated += rng.multinomial(turn < sizes, urn / urn.sum(axis=1, keepdims=True))
+        arrays = single.astype(float), repeated
+        data = arrange(
+            Request(replace(counts, arrays=arrays), rate, 1.0, np.full(groups, -1), 1, 0, 0)
+        )
+        with jax.enable_x64(True):
+            states = jax.device_get(sweeps(data, 16, state, draw_noise(data, 16, 2, rng)))
+        state = jax.tree.map(lambda each: each[-1], states)
+        own = state.kind[0]
+        alpha, beta = state.parameters.alpha[0, own], state.parameters.beta[0, own]
+        level = alpha / (1 + alpha) if rate is None else -np.expm1(-rate * alpha)
+        found.append([len(set(state.kind)), state.kind[1] == own, level, level**2, beta, beta**2])
+    batches = np.reshape(found, (40, -1, 6)).mean(axis=1)
+    expected = [(1 / np.arange(1, 6)).sum(), 1 / 2, 1 / 2, 1 / 3, 1 / 3, 1 / 6]
+    assert (abs(batches.mean(axis=0) - expected) <= 4 * batches.std(axis=0) / np.sqrt(40)).all()
 
 
 def test_fewer_groups_are_checked_where_memory_would_run_out(monkeypatch):

@@ -64,10 +64,12 @@ def test_extreme_cases_agree_with_the_exact_route(counts, rate):
 
 @pytest.mark.long
 def test_shape_bias():
-    fits = [bi.fit_overhypothesis(cases.shape_bias(), method="nuts", seed=s) for s in range(10)]
+    fits = [
+        bi.fit_overhypothesis(cases.shape_bias(), rate=1, method="nuts", seed=s) for s in range(10)
+    ]
     for place, expected in enumerate(cases.SHAPE_ALPHA):
         assert_near(fits[0].draws["alpha"][..., place], expected)
-    exact = bi.fit_overhypothesis(cases.shape_bias()).log_set_probabilities(3, 5, "shape")
+    exact = bi.fit_overhypothesis(cases.shape_bias(), rate=1).log_set_probabilities(3, 5, "shape")
     answers = [([f.choose(*asked) for f in fits], known) for asked, known in cases.SHAPE_CHOICES]
     answers.append(([f.log_set_probabilities(3, 5, "shape") for f in fits], exact))
     for by_seed, known in answers:
@@ -76,7 +78,7 @@ def test_shape_bias():
 
 
 def test_fifty_fits_to_data_of_one_shape_compile_nothing_and_keep_no_arrays(compilations):
-    bi.fit_overhypothesis(padded(cases.SIX), method="nuts")
+    bi.fit_overhypothesis(padded(cases.SIX), rate=1, method="nuts")
     alive = len(jax.live_arrays())
     with compilations() as compiled:
         for seed in range(50):
@@ -88,7 +90,7 @@ def test_fifty_fits_to_data_of_one_shape_compile_nothing_and_keep_no_arrays(comp
 
 def test_a_seed_reproduces_a_run_on_any_thread_and_leaves_the_precision_alone():
     def run(seed):
-        return bi.fit_overhypothesis(padded(cases.SIX), method="nuts", seed=seed).draws
+        return bi.fit_overhypothesis(padded(cases.SIX), rate=1, method="nuts", seed=seed).draws
 
     with ThreadPoolExecutor(1) as thread:
         assert run(3).identical(thread.submit(run, 3).result())
@@ -98,7 +100,7 @@ def test_a_seed_reproduces_a_run_on_any_thread_and_leaves_the_precision_alone():
 
 
 def test_arviz_opens_the_draws_and_agrees_with_the_diagnostics(arviz):
-    fit = bi.fit_overhypothesis(padded(cases.SIX), method="nuts")
+    fit = bi.fit_overhypothesis(padded(cases.SIX), rate=1, method="nuts")
     ours = fit.diagnostics.loc["alpha[feature]", ["ess", "r_hat", "mcse"]]
     theirs = [f(fit.draws)["alpha"].item() for f in (arviz.ess, arviz.rhat, arviz.mcse)]
     assert_allclose(ours, theirs, 1e-9)
@@ -117,7 +119,9 @@ def test_a_short_run_is_lengthened_until_it_passes(monkeypatch):
         return sites, divergences
 
     monkeypatch.setattr(nuts.Chains, "run", first_round_unmixed)
-    checks = bi.fit_overhypothesis(padded(cases.UNIFORM_BAGS), method="nuts", draws=200).diagnostics
+    checks = bi.fit_overhypothesis(
+        padded(cases.UNIFORM_BAGS), rate=1, method="nuts", draws=200
+    ).diagnostics
     assert thinnings[:2] == [1, 2]
     assert checks["ess"].min() >= 400
     assert checks["r_hat"].max() <= 1.01
@@ -127,7 +131,7 @@ def test_divergences_lead_to_smaller_steps(monkeypatch):
     monkeypatch.setattr(nuts, "ACCEPTANCE", (0.05, 0.9))
     rounds = []
     monkeypatch.setattr(sampled, "Round", lambda *a: rounds.append(a) or convergence.Round(*a))
-    fit = bi.fit_overhypothesis(padded(cases.UNIFORM_BAGS), method="nuts")
+    fit = bi.fit_overhypothesis(padded(cases.UNIFORM_BAGS), rate=1, method="nuts")
     assert rounds[0][3] > 0
     assert (fit.diagnostics["divergences"] == 0).all()
 
@@ -135,7 +139,7 @@ def test_divergences_lead_to_smaller_steps(monkeypatch):
 def test_a_run_that_cannot_pass_is_an_error_with_its_draws(monkeypatch):
     monkeypatch.setattr(nuts, "ACCEPTANCE", (0.05,))
     with pytest.raises(ConvergenceError, match="transitions diverged") as caught:
-        bi.fit_overhypothesis(padded(cases.UNIFORM_BAGS), method="nuts", draws=200)
+        bi.fit_overhypothesis(padded(cases.UNIFORM_BAGS), rate=1, method="nuts", draws=200)
     error = pickle.loads(pickle.dumps(caught.value))
     assert error.draws["alpha"].shape == (4, 200, 1)
     assert error.diagnostics["divergences"].min() > 0

@@ -1,0 +1,138 @@
+"""A sweep of the sampler: splits and merges, then the parameters, then each group's kind.
+
+Kinds live in a fixed number of slots. An empty slot holds parameters that were just drawn from the
+prior, and the empty ones share the weight of a new kind (Neal's algorithm 8, 2000, with the reuse
+of Favaro and Teh 2013). NumPy makes the random numbers, since it is faster at that than XLA.
+"""
+
+import functools
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Float, Int
+
+from bayesind.compute.xla import (
+    ONE_CORE,
+    WIDE_VECTORS,
+    as_single_kernel,
+    jit_around_single_kernel,
+    with_options,
+)
+from bayesind.numerics.vector_logs import log
+from bayesind.overhypotheses.sampled.gibbs import parameters, split_merge
+from bayesind.overhypotheses.sampled.gibbs.data import Data, Tallied
+from bayesind.overhypotheses.sampled.gibbs.split_merge import TRIES, State
+
+# In a sweep: the rounds of moves in the parameters, and the attempts to split or merge. Those are
+# cheap if there are no parameters.
+ROUNDS, ATTEMPTS, CONJUGATE_ATTEMPTS = 2, 1, 3
+# A call draws this many random orders, and its moves pick among them.
+ORDERS = 8
+
+
+class Noise(NamedTuple):
+    """The random numbers of some sweeps."""
+
+    moves: split_merge.Noise
+    fresh: Float[Any, "*sweep column slot"]
+    partners: Int[Any, "*sweep round value"]
+    steps: Float[Any, "*sweep round 3 column slot"]
+    kinds: Float[Any, "*sweep group"]
+
+
+def draw_noise(data: Data, slots: int, sweeps: int, rng: np.random.Generator) -> Noise:
+    def uniform(*shape: int) -> np.ndarray:
+        return np.maximum(rng.random((sweeps, *shape)), 2.0**-54)
+
+    owner = np.zeros(0, int) if data.repeated is None else np.asarray(data.repeated.owner)
+    groups, values, dimensions = len(data.is_free), len(owner), len(np.unique(owner))
+    (free,) = np.nonzero(data.is_free)
+    attempts = (ATTEMPTS if values else CONJUGATE_ATTEMPTS) * (len(free) > 1)
+    one, step = (rng.integers(max(len(free) - i, 1), size=(sweeps, attempts)) for i in (0, 1))
+    orders = rng.permuted(np.tile(np.arange(groups, dtype=np.int32), (ORDERS, 1)), axis=1)
+    moves = split_merge.Noise(
+        free.take(np.stack([one, one + 1 + step], axis=-1), mode="wrap"),
+        orders[rng.integers(ORDERS, size=(sweeps, attempts))],
+        uniform(attempts, groups),
+        uniform(attempts),
+        rng.standard_normal((sweeps, attempts, values, 3 * TRIES)),
+        uniform(attempts, 2, dimensions, 3 * TRIES),
+    )
+    # Shuffle the values within each dimension, and pair the first with the second, and so on.
+    shuffled = np.argsort(owner + uniform(ROUNDS, values) / 2, axis=-1)
+    start, end = (np.searchsorted(owner, owner, side) for side in ("left", "right"))
+    beside = np.minimum(start + (np.arange(values) - start ^ 1), end - 1)
+    partners = np.empty_like(shuffled)
+    np.put_along_axis(partners, shuffled, shuffled[..., beside], axis=-1)
+    columns = values + dimensions, slots
+    return Noise(moves, uniform(*columns), partners, uniform(ROUNDS, 3, *columns), uniform(groups))
+
+
+@functools.partial(jit_around_single_kernel, static_argnames="slots")
+@with_options(WIDE_VECTORS, ONE_CORE)
+def sweeps(data: Data, slots: int, state: State, noise: Noise) -> State:
+    """The state after each sweep."""
+
+    def attempt(state: State, noise: split_merge.Noise) -> tuple[State, None]:
+        return split_merge.split_or_merge(data, slots, state, noise), None
+
+    def sweep(state: State, noise: Noise) -> tuple[State, State]:
+        kind, held = jax.lax.scan(attempt, state, noise.moves)[0]
+        tallies = jax.ops.segment_sum(data.single.rows, kind, slots)
+        log_likelihood = jnp.zeros((len(kind), slots))
+        if (repeated := data.repeated) is not None:
+            fresh = parameters.from_prior(repeated, data.rate, noise.fresh)
+            held = jax.tree.map(functools.partial(jnp.where, tallies[None, :, 0] > 0), held, fresh)
+            shown = parameters.histogram(repeated, kind, slots)
+            held, terms = parameters.updated(
+                repeated, data.rate, shown, held, noise.partners, noise.steps
+            )
+            log_likelihood = terms[repeated.distinct].sum(axis=1)[repeated.row]
+        single = data.single if len(data.single.prior) > 1 else None
+        fixed = single, data.is_free, data.concentration, log_likelihood
+        state = State(as_single_kernel(_reassign, *fixed, kind, tallies, noise.kinds), held)
+        return state, state
+
+    return jax.lax.scan(sweep, state, noise)[1]
+
+
+def _reassign(
+    single: Tallied | None,
+    is_free: Array,
+    concentration: float,
+    log_likelihood: Float[Array, "group slot"],
+    kind: Int[Array, " group"],
+    tallies: Float[Array, "slot column"],
+    uniform: Float[Array, " group"],
+) -> Int[Array, " group"]:
+    """Draw each group's kind in turn, given those of all the others."""
+    slots = len(tallies)
+    if single is None:  # a tally is then only a size, and no exp is needed in the loop
+        log_likelihood = jnp.exp(log_likelihood - log_likelihood.max(axis=1, keepdims=True))
+
+    def logs_of(tallies: Array) -> Array:
+        return tallies if single is None else log((tallies + single.prior[None]).clip(1))
+
+    def added(tallies: Array, logs: Array, slot: Array, change: Array) -> tuple[Array, Array]:
+        new = tallies[slot] + change
+        return tallies.at[slot].set(new), logs.at[slot].set(logs_of(new[None])[0])
+
+    def visit(state: tuple[Array, Array], group: tuple[Array, ...]) -> tuple[tuple, Array]:
+        own, seen, free, scores, level = group
+        tallies, logs = added(*state, own, -seen)
+        empty = tallies[:, 0] == 0
+        if single is not None:
+            scores += (logs * (seen * single.sign)[None]).sum(axis=1)
+            weights = jnp.exp(scores - scores.max())
+        else:
+            weights = scores * tallies[:, 0].clip(1)
+        weights *= jnp.where(empty, concentration / empty.sum(), 1)
+        below = (np.tri(slots) * weights[None]).sum(axis=1)
+        slot = jnp.where(free, (below < level * below[-1]).sum(dtype=own.dtype), own)
+        return added(tallies, logs, slot, seen), slot
+
+    rows = np.ones((len(kind), 1)) if single is None else single.rows
+    each: Any = kind, rows, is_free, log_likelihood, uniform
+    return jax.lax.scan(visit, (tallies, logs_of(tallies)), each)[1]
