@@ -63,6 +63,7 @@ def forward_pass(n, rails, text):
 
 def compared(parents, text, rivals):
     edges = problems.edges(parents)
+    bi.priors.causal([("imports", "come first")])
     start = time.perf_counter()
     prior = bi.priors.causal(edges)
     built = duration(time.perf_counter() - start)

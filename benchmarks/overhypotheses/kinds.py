@@ -81,8 +81,11 @@ def gibbs():
     rows = []
     for name, counts in sets.items():
         jax.clear_caches()
-        kinds, fit = timed(lambda own=counts: bi.fit_kinds(own))
-        checks = kinds.diagnostics
+        try:
+            kinds, fit = timed(lambda own=counts: bi.fit_kinds(own))
+            checks = kinds.diagnostics
+        except bi.ConvergenceError as error:
+            fit, checks = "**not within the time limit**", error.diagnostics
         rows.append([name, fit, f"{checks['ess'].min():,.0f}", f"{checks['r_hat'].max():.3f}"])
     return markdown(["", "until the checks pass, cold", "least ESS", "largest R-hat"], rows)
 

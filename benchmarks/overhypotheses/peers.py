@@ -1,5 +1,6 @@
 """The same models as a NumPyro or PyMC user would write them. Nothing here imports bayesind."""
 
+import itertools
 import os
 from concurrent.futures import ThreadPoolExecutor
 
@@ -122,7 +123,7 @@ def collapsed_gibbs(tables, draws, thinning, slots=16, concentration=0.5):
 
     @jax.jit
     def chain(seed):
-        kind = jnp.arange(len(seen)) % (1 + 3 * seed)
+        kind = jnp.arange(len(seen)) % (1 + 3 * (seed % 4))
         inside = jax.nn.one_hot(kind, slots).T
         keys = jax.random.split(jax.random.key(seed), draws + 20)
         return jax.lax.scan(draw, ((inside @ seen, inside.sum(axis=1)), kind), keys)[1][20:]
@@ -131,8 +132,10 @@ def collapsed_gibbs(tables, draws, thinning, slots=16, concentration=0.5):
         with jax.enable_x64(True):
             return np.asarray(chain(seed))
 
+    seeds = itertools.count()
+
     def call():
         with ThreadPoolExecutor(os.cpu_count()) as pool:
-            return np.stack(list(pool.map(run, range(4))))
+            return np.stack(list(pool.map(run, itertools.islice(seeds, 4))))
 
     return call

@@ -124,7 +124,7 @@ def test_declared_thousands(printed):
 
 def test_counts_as_declared(printed):
     def alpha(counts):
-        return pytest.approx(bi.fit_overhypothesis(counts, rate=1).alpha["mean"].item())
+        return pytest.approx(bi.fit_overhypothesis(counts).alpha["mean"].item())
 
     survey = "qualtrics_three_header_rows.csv --observations --group Q1 --declare header_rows=3"
     for words, counts in [

@@ -1,5 +1,6 @@
 """Draws of kinds from either sampler, and the quantities by which they are checked."""
 
+from collections.abc import Collection
 from typing import NamedTuple
 
 import numpy as np
@@ -32,11 +33,16 @@ class Kinds(NamedTuple):
 
 
 def as_round(
-    counts: Counts, chains: list[list[Kinds]], divergences: int = 0, fault: str | None = None
+    counts: Counts,
+    chains: list[list[Kinds]],
+    divergences: int = 0,
+    fault: str | None = None,
+    from_prior: Collection[int] = (),
 ) -> Round:
     """Gather tidied draws into a Dataset, with the quantities on which to check convergence.
 
-    Draws differ in their number of kinds, so the parameters are padded with NaN.
+    Draws differ in their number of kinds, so the parameters are padded with NaN. In the dimensions
+    `from_prior`, alpha was drawn independently from its prior, and so needs no check.
     """
     shape = len(chains), len(chains[0])
     kind = np.array([[draw.kind for draw in chain] for chain in chains], np.int32)
@@ -65,7 +71,8 @@ def as_round(
     seen = {"size of kind": sizes}
     for place, (name, span) in enumerate(zip(labels["dimension"], counts.spans, strict=True)):
         commonest = span.start + counts.arrays[place].sum(axis=0).argmax()
-        seen[f"log alpha of {name}"] = np.log(alpha[..., place])
+        if place not in from_prior:
+            seen[f"log alpha of {name}"] = np.log(alpha[..., place])
         seen[f"beta of {labels['value'][commonest]}"] = beta[..., commonest]
     names = ["n_kinds", *(f"{name}[{group}]" for name in seen for group in groups)]
     series = [n_kinds, *(np.take_along_axis(x, own, axis=2) for x in seen.values())]

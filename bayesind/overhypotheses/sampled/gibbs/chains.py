@@ -79,6 +79,8 @@ def run_gibbs(request: Request) -> Converged:
     data, (rng, *streams) = arrange(request), np.random.default_rng(request.seed).spawn(1 + CHAINS)
     chains = [Chain(request, data, *own) for own in zip(STARTS, streams, strict=True)]
 
+    single = [place for place, y in enumerate(request.counts.arrays) if is_single(y)]
+
     def run(rounds: int) -> Round:
         thinning, draws = FIRST_THINNING * rounds, request.draws
         # Reuse the previous round: drop its first quarter as warm-up, and keep every second draw.
@@ -89,7 +91,7 @@ def run_gibbs(request: Request) -> Converged:
             _advance(chains, draws, thinning, request.deadline, bar)
         length = min(draws, *(len(chain.kept) for chain in chains))
         kinds = [_with_all_dimensions(request, chain.kept[:length], rng) for chain in chains]
-        return as_round(request.counts, kinds)
+        return as_round(request.counts, kinds, from_prior=single)
 
     with on_cpu_if(True):
         return converge(run, "Raise `time_limit`.", MOST_ROUNDS, request.deadline)

@@ -45,6 +45,9 @@ class Noise(NamedTuple):
     order: Int[Any, "*move group"]
     sides: Float[Any, "*move group"]
     level: Float[Any, "*move"]
+    trust: Float[Any, "*move"]
+    """From 0 to 1: how far the sides go by the groups' counts, and not by their sizes alone. Two
+    kinds that are nearly alike have all but random members, and merge only if it is low."""
     normal: Float[Any, "*move value try"]
     uniform: Float[Any, "*move 2 dimension try"]
 
@@ -65,8 +68,9 @@ def split_or_merge(data: Data, slots: int, state: State, noise: Noise) -> State:
     leaves = jnp.where(splitting, False, kind == second).at[noise.anchors[1]].set(True)
     (turns,) = jnp.nonzero(waiting[noise.order], size=len(kind))
     queue = noise.order[turns]
+    sketch = data.sketch._replace(sign=(data.sketch.sign * noise.trust).at[0].set(1.0))
     log_proposal, tallies, leaves = as_single_kernel(
-        _allocate, data.sketch, start, queue, waiting.sum(), leaves, splitting, noise.sides
+        _allocate, sketch, start, queue, waiting.sum(), leaves, splitting, noise.sides
     )
     # The three columns from here on are the two sides, and their union.
     tallies = jnp.vstack([tallies, tallies.sum(axis=0)])[:, : len(data.single.prior)]

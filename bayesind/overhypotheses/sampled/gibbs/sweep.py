@@ -25,9 +25,11 @@ from bayesind.overhypotheses.sampled.gibbs import parameters, split_merge
 from bayesind.overhypotheses.sampled.gibbs.data import Data, Tallied
 from bayesind.overhypotheses.sampled.gibbs.split_merge import TRIES, State
 
-# In a sweep: the rounds of moves in the parameters, and the attempts to split or merge. Those are
-# cheap if there are no parameters.
-ROUNDS, ATTEMPTS, CONJUGATE_ATTEMPTS = 2, 1, 3
+# A sweep has more rounds of moves in the parameters where the groups take longer to visit.
+FEWEST_ROUNDS, MOST_ROUNDS = 2, 12
+# Its attempts to split or merge, which are cheap if there are no parameters.
+ATTEMPTS, CONJUGATE_ATTEMPTS = 1, 8
+TRUSTS = (0.0, 0.1, 1.0)
 # A call draws this many random orders, and its moves pick among them.
 ORDERS = 8
 
@@ -57,17 +59,20 @@ def draw_noise(data: Data, slots: int, sweeps: int, rng: np.random.Generator) ->
         orders[rng.integers(ORDERS, size=(sweeps, attempts))],
         uniform(attempts, groups),
         uniform(attempts),
+        rng.choice(TRUSTS if values else [1.0], (sweeps, attempts)),
         rng.standard_normal((sweeps, attempts, values, 3 * TRIES)),
         uniform(attempts, 2, dimensions, 3 * TRIES),
     )
+    pairs = 1 if data.repeated is None else len(data.repeated.times)
+    rounds = int(np.clip(groups // (2 * pairs), FEWEST_ROUNDS, MOST_ROUNDS))
     # Shuffle the values within each dimension, and pair the first with the second, and so on.
-    shuffled = np.argsort(owner + uniform(ROUNDS, values) / 2, axis=-1)
+    shuffled = np.argsort(owner + uniform(rounds, values) / 2, axis=-1)
     start, end = (np.searchsorted(owner, owner, side) for side in ("left", "right"))
     beside = np.minimum(start + (np.arange(values) - start ^ 1), end - 1)
     partners = np.empty_like(shuffled)
     np.put_along_axis(partners, shuffled, shuffled[..., beside], axis=-1)
     columns = values + dimensions, slots
-    return Noise(moves, uniform(*columns), partners, uniform(ROUNDS, 3, *columns), uniform(groups))
+    return Noise(moves, uniform(*columns), partners, uniform(rounds, 3, *columns), uniform(groups))
 
 
 @functools.partial(jit_around_single_kernel, static_argnames="slots")
@@ -81,7 +86,8 @@ def sweeps(data: Data, slots: int, state: State, noise: Noise) -> State:
     def sweep(state: State, noise: Noise) -> tuple[State, State]:
         kind, held = jax.lax.scan(attempt, state, noise.moves)[0]
         tallies = jax.ops.segment_sum(data.single.rows, kind, slots)
-        log_likelihood = jnp.zeros((len(kind), slots))
+        single = data.single if len(data.single.prior) > 1 else None
+        fit = jnp.full((len(kind), slots), float(single is None))
         if (repeated := data.repeated) is not None:
             fresh = parameters.from_prior(repeated, data.rate, noise.fresh)
             held = jax.tree.map(functools.partial(jnp.where, tallies[None, :, 0] > 0), held, fresh)
@@ -89,9 +95,9 @@ def sweeps(data: Data, slots: int, state: State, noise: Noise) -> State:
             held, terms = parameters.updated(
                 repeated, data.rate, shown, held, noise.partners, noise.steps
             )
-            log_likelihood = terms[repeated.distinct].sum(axis=1)[repeated.row]
-        single = data.single if len(data.single.prior) > 1 else None
-        fixed = single, data.is_free, data.concentration, log_likelihood
+            fit = terms[repeated.distinct].sum(axis=1)
+            fit = (fit if single else jnp.exp(fit - fit.max(axis=1, keepdims=True)))[repeated.row]
+        fixed = single, data.is_free, data.concentration, fit
         state = State(as_single_kernel(_reassign, *fixed, kind, tallies, noise.kinds), held)
         return state, state
 
@@ -102,15 +108,17 @@ def _reassign(
     single: Tallied | None,
     is_free: Array,
     concentration: float,
-    log_likelihood: Float[Array, "group slot"],
+    fit: Float[Array, "group slot"],
     kind: Int[Array, " group"],
     tallies: Float[Array, "slot column"],
     uniform: Float[Array, " group"],
 ) -> Int[Array, " group"]:
-    """Draw each group's kind in turn, given those of all the others."""
+    """Draw each group's kind in turn, given those of all the others.
+
+    `fit` is the log likelihood in the repeated dimensions. With no `single` ones it is the
+    likelihood itself, so that the loop needs no exp.
+    """
     slots = len(tallies)
-    if single is None:  # a tally is then only a size, and no exp is needed in the loop
-        log_likelihood = jnp.exp(log_likelihood - log_likelihood.max(axis=1, keepdims=True))
 
     def logs_of(tallies: Array) -> Array:
         return tallies if single is None else log((tallies + single.prior[None]).clip(1))
@@ -134,5 +142,5 @@ def _reassign(
         return added(tallies, logs, slot, seen), slot
 
     rows = np.ones((len(kind), 1)) if single is None else single.rows
-    each: Any = kind, rows, is_free, log_likelihood, uniform
+    each: Any = kind, rows, is_free, fit, uniform
     return jax.lax.scan(visit, (tallies, logs_of(tallies)), each)[1]
