@@ -130,6 +130,8 @@ def _sharded(
 def _placed(value: Any, sharding: Sharding) -> jax.Array:
     """The value on these devices. A large JAX array, such as a stored table, is sent only once."""
     is_jax = isinstance(value, jax.Array)
+    if is_jax and value.sharding.device_set == sharding.device_set and len(value.devices()) == 1:
+        return value
     if (key := (id(value), sharding)) in _copies:
         return _copies[key]
     if len(sharding.device_set) == 1:
@@ -137,7 +139,7 @@ def _placed(value: Any, sharding: Sharding) -> jax.Array:
     else:
         whole = np.asarray(value)
         copy = jax.make_array_from_callback(whole.shape, sharding, whole.__getitem__)
-    if is_jax and value.size >= CACHE and value.sharding.device_set != sharding.device_set:
+    if is_jax and value.size >= CACHE:
         _copies[key] = copy
         weakref.finalize(value, _copies.pop, key, None)
     return copy

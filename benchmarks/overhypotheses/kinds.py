@@ -55,7 +55,7 @@ def timed(call):
 def reach():
     rows = []
     for groups in (8, 12, 16, 18, 20):
-        kinds, fit = timed(lambda g=groups: bi.fit_kinds(two_kinds(g, 4, 10), method="exact"))
+        kinds, fit = timed(lambda g=groups: bi.fit_kinds(two_kinds(g, 4, 10), 1, method="exact"))
         _, structure = timed(lambda k=kinds: (k.coassignment, k.partition, k.n_kinds))
         rows.append([groups, fit, structure, timed(kinds.predictive)[1]])
     return markdown(["groups", "fit", "co-assignment, partition, number", "predictions"], rows)

@@ -14,7 +14,7 @@ from bayesind.induction.queries import Queries
 from bayesind.induction.spaces.listing import Block, Listing
 from bayesind.induction.spaces.network import pruning
 from bayesind.induction.spaces.network.ancestral import Ancestral, TooDenseError
-from bayesind.induction.spaces.network.buckets import MOST_ENTRIES, cost
+from bayesind.induction.spaces.network.buckets import MOST_ENTRIES
 from bayesind.induction.spaces.network.elimination import Elimination
 from bayesind.induction.spaces.network.small_buckets import MOST_VARIABLES
 from bayesind.induction.spaces.network.structure import Structure
@@ -108,9 +108,9 @@ class Network(Space):
         if table < self._whole_time(queries, members) < math.inf:
             return self.table
         # Only now is it worth looking for a better order of elimination.
-        if (order := self.structure.order) is None:
+        if self.structure.order is None:
             return self.table
-        whole = self._whole_time(queries, members, cost(order, len(order)))
+        whole = self._whole_time(queries, members, self.structure.cost)
         return self.table if table < whole else self._elimination
 
     def _table_time(self, queries: Queries, members: int) -> float:

@@ -84,7 +84,12 @@ class Structure:
         return order if len(order) == self.variables else None
 
     @cached_property
+    def cost(self) -> float:
+        return ordering.cost(self.order or {}, self.variables)
+
+    @cached_property
     def rough_cost(self) -> float:
+        """That of the first order, which is quick to find."""
         return ordering.cost(self.first_order, self.variables)
 
     @cached_property

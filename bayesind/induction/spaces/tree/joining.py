@@ -35,7 +35,7 @@ MOST_DIGIT_BITS = 5
 class Jumps(NamedTuple):
     """The path of digit * radix^place branches up from each node: its transitions and its end."""
 
-    transitions: Float[Array, "place digit above below node tilt"]
+    transitions: Float[Array, "place digit node above below tilt"]
     ends: Int[AnyArray, "place digit node"]
 
 
@@ -86,7 +86,9 @@ def jumps(
         start = staying, jnp.arange(len(topology.depth), dtype=np.int32)
         return jax.lax.scan(lengthen, start, length=radix)
 
-    return Jumps(*jax.lax.scan(multiples, (branches, topology.ancestors[0]), length=places)[1])
+    transitions, ends = jax.lax.scan(multiples, (branches, topology.ancestors[0]), length=places)[1]
+    # A jump's numbers lie together, so that fetching one misses the cache only once.
+    return Jumps(jnp.moveaxis(transitions, 4, 2), ends)
 
 
 def joined_log_mass(
@@ -98,14 +100,14 @@ def joined_log_mass(
 ) -> Float[Array, "query tilt"]:
     """The log weight with which each query's named leaves have, or lack, the property."""
     (paths, log_total), named, has = tilted, named.T, has.T
-    places, radix, states, *_, tilts = paths.transitions.shape
+    places, radix, _, states, _, tilts = paths.transitions.shape
 
     def lift(message: Message, node: Array, top: Array | int) -> Message:
         """Carry a message from `node` up to its ancestor `top`."""
         distance = topology.depth[node] - topology.depth[top]
         for place in range(places):
             digit = distance // radix**place % radix
-            path = jnp.moveaxis(paths.transitions[place, digit, :, :, node], 0, 2)
+            path = jnp.moveaxis(paths.transitions[place, digit, node], 0, 2)
             message, node = pass_up(arithmetic, path, message), paths.ends[place, digit, node]
         return message
 
@@ -143,7 +145,7 @@ def joined_log_mass(
 
     start = messages, nodes, jnp.broadcast_to(slots, nodes.shape), _meetings(topology, nodes)
     messages, nodes, *_ = jax.lax.scan(merge, start, length=len(nodes) - 1)[0]
-    above_root = paths.transitions[0, 1, :, :, ROOT, None]
+    above_root = paths.transitions[0, 1, ROOT, :, :, None]
     probability = pass_up(arithmetic, above_root, lift(messages[0], nodes[0], ROOT))[0]
     return arithmetic.to_log(probability) + log_total[None, :]
 
