@@ -102,7 +102,7 @@ class Posterior(ABC):
 
     @abstractmethod
     def group_means(self, dimension: int) -> GroupMeans:
-        """Each group's mean alpha, and E[theta_v] = E[(y_v + alpha beta_v) / (n + alpha)].
+        """Each group's typical alpha, and E[theta_v] = E[(y_v + alpha beta_v) / (n + alpha)].
 
         Here the group has shown the value v y_v times, in n observations.
         """

@@ -100,4 +100,4 @@ def test_observations_with_no_groups_are_clustered(cli, tmp_path):
         bi.fit_overhypothesis(counts)
     rows.to_csv(tmp_path / "rows.csv", index=False)
     done = cli("overhypothesis", tmp_path / "rows.csv", "--observations", "--kinds")
-    assert done.code == 0 and done.out.split()[-1] == "6,1"
+    assert done.code == 0 and done.out.split()[-1] == "6,1" and "each row was a group" in done.err

@@ -100,3 +100,8 @@ def test_the_command_scores_new_groups_and_draws_shrinkage(cli, tmp_path):
     assert_allclose(run.tables["new_groups"]["log_score"], expected)
     assert run.tables["new_kinds"]["probability"].sum() == pytest.approx(1)
     assert any("Shrinkage" in str(figure) for figure in run.manifest["figures"])
+
+
+def test_a_vast_new_group_is_refused_at_once():
+    with pytest.raises(bi.InputError, match="Give fewer, or fit with a `rate`"):
+        bi.fit_kinds([[9, 0], [0, 8], [10, 0], [0, 9], [5, 4], [4, 5]]).log_score([[10**5, 10**5]])

@@ -103,6 +103,8 @@ class ExactDimension:
         values = len(self._distinct)
         # Long polynomials span too many orders of magnitude for a batch, and go one at a time.
         singly = values * (2e-4 + 5e-7 * self.length) if self.length > 1000 else 0.0
+        if self.rate is None:  # every coefficient then matters, at nodes all the way up the tail
+            singly += 1.3e-10 * (values + 2) * self.length**2
         return 3e-6 + 1e-6 * values + 4e-9 * (values + 2) * self.length**1.2 + singly
 
     @cached_property
@@ -149,9 +151,10 @@ class ExactDimension:
         # A new group is a further column, and belongs to every kind.
         joined = np.pad(kinds, ((0, 0), (0, group is None)), constant_values=True)
         extended = replace(self, counts=counts)
-        if extended.seconds_as_one_kind > MOST_SECONDS:
+        each = extended.seconds_per_subset if len(kinds) > 1 else extended.seconds_as_one_kind
+        if len(kinds) * each > MOST_SECONDS:
             raise InputError(
-                f"An exact answer for {extra.sum():,.0f} further observations would take over "
+                f"Scoring {extra.sum():,.0f} observations of one group would take over "
                 f"{MOST_SECONDS:.0f} s. Give fewer, or fit with a `rate`."
             )
         return extended.log_evidence(joined) + change

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 MOST_SAMPLED = 200_000_000  # numbers in the result of `sample`, and in a sampler's draws
 INTERVAL = (0.025, 0.975)
-# With so many draws, an interval of theta has an error of about 1% of its width at each end.
+# With so many draws, each end of an interval leaves out 2.5% +- 0.25% of the posterior.
 INTERVAL_DRAWS = 4000
 MOST_INDIVIDUALS = 100  # the largest `size` in `log_set_probabilities`
 

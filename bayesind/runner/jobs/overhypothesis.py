@@ -9,7 +9,7 @@ import pandas as pd
 from bayesind.errors import InputError, check_choice, check_integer
 from bayesind.overhypotheses import fit
 from bayesind.overhypotheses.counts.counts import Counts
-from bayesind.overhypotheses.counts.reading import group_numbers
+from bayesind.overhypotheses.counts.reading import NAME_THE_GROUPS, group_numbers
 from bayesind.overhypotheses.held_out import comparison, held_out_scores
 from bayesind.overhypotheses.results import tidy
 from bayesind.overhypotheses.results.fit import Fit
@@ -121,9 +121,9 @@ class OverhypothesisJob(Job):
         check_choice("method", self.method, KINDS_METHODS if self.kinds else ONE_KIND_METHODS)
         fit.check_settings(self.rate, self.draws, self.seed)
         fit.check_concentration(self.concentration)
-        for name in ("first_groups", "first_observations", "folds"):
+        for name, least in (("first_groups", 1), ("first_observations", 1), ("folds", 2)):
             if getattr(self, name) is not None:
-                check_integer(name, getattr(self, name), 1)
+                check_integer(name, getattr(self, name), least)
 
     def run(self) -> Outcome:
         counts = self._read(self.counts or self.observations, self.values, self.first_observations)
@@ -160,7 +160,10 @@ class OverhypothesisJob(Job):
         if self.choices:
             tables["choices"] = tidy.stacked(self._choose(result), "choice")
         draws = None if result.method == "exact" else result.draws
-        return Outcome(tables, (f"The method was {result.method}.",), draws)
+        notes = [f"The method was {result.method}."]
+        if not counts.grouped:
+            notes.append(f"No column names groups, so each row was a group. {NAME_THE_GROUPS}")
+        return Outcome(tables, tuple(notes), draws)
 
     def display(self, tables: Tables) -> Display:
         n_kinds = tables["n_kinds"].query("probability >= 5e-4") if self.kinds else None

@@ -85,7 +85,7 @@ def ancestors_alone(monkeypatch):
     [
         (web, "web", False),
         (bonds, "web", True),
-        (web, "many parents", True),
+        pytest.param(web, "many parents", True, marks=pytest.mark.long),
         (bonds, "pieces", False),
     ],
 )
@@ -98,7 +98,11 @@ def test_the_whole_network(build, shape, extreme, whole):
 
 @pytest.mark.parametrize(
     ("build", "shape", "extreme"),
-    [(web, "ladder", False), (bonds, "ladder", True), (web, "pieces", True)],
+    [
+        (web, "ladder", False),
+        (bonds, "ladder", True),
+        pytest.param(web, "pieces", True, marks=pytest.mark.long),
+    ],
 )
 def test_a_narrow_network_by_its_named_categories(build, shape, extreme, whole, monkeypatch):
     monkeypatch.setattr(Elimination, "entries", lambda *asked: 1 if asked[-1] == 8 else 1000)

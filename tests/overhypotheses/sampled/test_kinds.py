@@ -120,6 +120,7 @@ def test_gibbs_agrees_with_the_exact_route(counts, priors):
     assert_matches_exact(bi.fit_kinds(counts, method="gibbs", **priors), **priors)
 
 
+@pytest.mark.long
 def test_gibbs_recovers_planted_kinds_among_300_groups():
     weights = [[6, 6, 0.2, 0.2, 0.2, 0.2], [0.2, 0.2, 6, 6, 0.2, 0.2], [0.2, 0.2, 0.2, 0.2, 6, 6]]
     kinds = bi.fit_kinds(np.vstack([simulate(100, w, 20) for w in weights]))

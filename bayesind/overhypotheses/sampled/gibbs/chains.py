@@ -23,8 +23,8 @@ from bayesind.progress import Bar, progress
 WARM_UP = 500  # sweeps
 # The first round keeps every so many sweeps. A shorter one would take less time than its checks.
 FIRST_THINNING = 4
-# The time limit ends a run long before this many rounds.
-MOST_ROUNDS = 30
+# The time limit ends a run long before its rounds have doubled so often.
+MOST_DOUBLINGS = 30
 # The share of the free slots over which each chain's groups are dealt at the start.
 STARTS = (0.0, 0.2, 0.5, 0.9)
 FEWEST_DRAWS = 10
@@ -53,6 +53,7 @@ class Chain:
         count = min(sizes.rows_within(32 * sizes.MEMORY, 4 * work), 256)
         noise = draw_noise(data, self.slots, count, self.rng)
         states = jax.device_get(sweeps(data, self.slots, self.state, noise))
+        # The sweeps to keep are every `thinning`-th, counting from the end of the warm-up.
         for at in range(
             max(WARM_UP - self.done, (WARM_UP - self.done) % thinning), count, thinning
         ):
@@ -91,10 +92,11 @@ def run_gibbs(request: Request) -> Converged:
             _advance(chains, draws, thinning, request.deadline, bar)
         length = min(draws, *(len(chain.kept) for chain in chains))
         kinds = [_with_all_dimensions(request, chain.kept[:length], rng) for chain in chains]
-        return as_round(request.counts, kinds, from_prior=single)
+        short = f"each chain has only {length:,} of its {draws:,} draws" if length < draws else None
+        return as_round(request.counts, kinds, fault=short, from_prior=single)
 
     with on_cpu_if(True):
-        return converge(run, "Raise `time_limit`.", MOST_ROUNDS, request.deadline)
+        return converge(run, "Raise `time_limit`.", MOST_DOUBLINGS, request.deadline)
 
 
 def _advance(chains: list[Chain], draws: int, thinning: int, deadline: float, bar: Bar) -> None:

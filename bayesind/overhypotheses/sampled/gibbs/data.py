@@ -62,7 +62,7 @@ class Data(NamedTuple):
     single: Tallied
     repeated: Repeated | None
     sketch: Tallied
-    """All the dimensions as if they were conjugate, to propose splits. It starts as `single`."""
+    """All the dimensions as if they were conjugate, to propose splits. `single` comes first."""
     is_free: Bool[AnyArray, " group"]
     """Whether the group's kind is unknown. Those with label j stay in slot j."""
     log_gammas: Float[AnyArray, " count"]
@@ -100,7 +100,8 @@ def _repeated(tables: Tables) -> Repeated:
     totals = np.column_stack([y.sum(axis=1) for y in tables])
     counts = np.hstack([*tables, totals]).astype(np.int64)
     # A count of 0 adds nothing, so one pair serves every column.
-    keys = np.where(counts > 0, np.arange(counts.shape[1]) << 48 | counts, 0)
+    # As a complex number, a pair is one key to sort: its column, and then its count.
+    keys = np.where(counts > 0, np.arange(counts.shape[1]) + 1j * counts, 0)
     keys, pairs = np.unique(keys, return_inverse=True)
     distinct, row = np.unique(pairs.astype(np.int32), axis=0, return_inverse=True)
     keys, values = padded(keys, _rounded(len(keys))), np.array([y.shape[1] for y in tables])
@@ -108,8 +109,8 @@ def _repeated(tables: Tables) -> Repeated:
     agreeing = np.column_stack(list(map(_agreeing, tables)))
     return Repeated(
         pairs.astype(np.int32),
-        (keys >> 48).astype(np.int32),
-        (keys & 2**48 - 1).astype(float),
+        keys.real.astype(np.int32),
+        keys.imag.copy(),
         padded(distinct, min(_rounded(len(distinct)), len(row))),
         row.astype(np.int32),
         np.repeat(np.arange(len(tables), dtype=np.int32), values),

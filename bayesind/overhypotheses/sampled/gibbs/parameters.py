@@ -95,6 +95,7 @@ def updated(
     information in the kind's groups, which is somewhere between their number and their counts.
     """
     values = len(data.owner)
+    # The logs of the two bounds on that information, for each column.
     least = log(1 + over_pairs(data, shown * (data.times > 0)[:, None]))
     most = log(1 + over_pairs(data, shown * data.times[:, None]))
 

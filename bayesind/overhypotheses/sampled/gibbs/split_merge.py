@@ -86,7 +86,9 @@ def split_or_merge(data: Data, slots: int, state: State, noise: Noise) -> State:
         log_weights += log_evidence
 
         def placed(old: Array, new: Array) -> Array:
-            return old.at[:, slot].set(new[:, 1]).at[:, first].set(new[:, 2 * ~splitting])
+            return (
+                old.at[:, slot].set(new[:, 1]).at[:, first].set(new[:, jnp.where(splitting, 0, 2)])
+            )
 
         parameters = jax.tree.map(placed, parameters, tried)
     log_ratio = log_weights[0] + log_weights[1] - log_weights[2] - log_proposal

@@ -29,6 +29,7 @@ from bayesind.overhypotheses.sampled.gibbs.split_merge import TRIES, State
 FEWEST_ROUNDS, MOST_ROUNDS = 2, 12
 # Its attempts to split or merge, which are cheap if there are no parameters.
 ATTEMPTS, CONJUGATE_ATTEMPTS = 1, 8
+# Each attempt takes one of these as its `trust` in the counts.
 TRUSTS = (0.0, 0.1, 1.0)
 # A call draws this many random orders, and its moves pick among them.
 ORDERS = 8
@@ -68,6 +69,7 @@ def draw_noise(data: Data, slots: int, sweeps: int, rng: np.random.Generator) ->
     # Shuffle the values within each dimension, and pair the first with the second, and so on.
     shuffled = np.argsort(owner + uniform(rounds, values) / 2, axis=-1)
     start, end = (np.searchsorted(owner, owner, side) for side in ("left", "right"))
+    # Flipping the last bit of a position gives its neighbour. An odd one out is its own partner.
     beside = np.minimum(start + (np.arange(values) - start ^ 1), end - 1)
     partners = np.empty_like(shuffled)
     np.put_along_axis(partners, shuffled, shuffled[..., beside], axis=-1)
