@@ -31,8 +31,8 @@ for command in (example, run, evaluate, overhypothesis, curve, profile, overlay)
 
 def main() -> None:
     """Run the command line. Bad input exits with status 2, and a broken cluster with status 1."""
-    # Imports make some 300,000 lasting objects. Searching them for garbage, while they are made and
-    # again at exit, would take a fifth of a small command's time.
+    # Imports make a great many lasting objects. Searching them for garbage, while they are made and
+    # again at exit, would slow a small command.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
     warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"

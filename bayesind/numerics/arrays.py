@@ -21,3 +21,8 @@ def namespace(*values: Any) -> Any:
 def is_concrete(tree: Any) -> bool:
     """Whether none of the values in a pytree is being traced by `jit`, `vmap` or `grad`."""
     return not any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(tree))
+
+
+def take(rows: Any, index: Any) -> jax.Array:
+    """`rows[index]` for a JAX array, unchecked: every index must be in range and not negative."""
+    return rows.at[index].get(mode="promise_in_bounds", wrap_negative_indices=False)

@@ -21,7 +21,7 @@ from jaxtyping import Array, Bool, Float, Int
 
 from bayesind.compute.sizes import padded, padded_size
 from bayesind.numerics.arithmetic import LINEAR, LOGARITHMIC, Arithmetic
-from bayesind.numerics.arrays import AnyArray, namespace
+from bayesind.numerics.arrays import AnyArray, namespace, take
 
 Masks = Int[AnyArray, "..."]
 
@@ -128,21 +128,17 @@ def _descend(
         radix = allowed.shape[1]
         length = rows.shape[1] // radix
         if length <= SHORT_ROW:
-            parts = _take(rows, parent).reshape(-1, radix, length)
+            parts = take(rows, parent).reshape(-1, radix, length)
             rows = total(keep(allowed[:, :, None], parts), 1)
             continue
         # Written out, so that XLA fuses the gathers and the sum into one vectorised loop.
         parts = rows.reshape(-1, length)
         terms = (
-            keep(allowed[:, digit, None], _take(parts, parent * radix + digit))
+            keep(allowed[:, digit, None], take(parts, parent * radix + digit))
             for digit in range(radix)
         )
         rows = add(*terms)
-    return keep(index & plan.fixed == plan.wanted, _take(rows[:, 0], plan.row))
-
-
-def _take(rows: Array, index: AnyArray) -> Array:
-    return rows.at[index].get(mode="promise_in_bounds", wrap_negative_indices=False)
+    return keep(index & plan.fixed == plan.wanted, take(rows[:, 0], plan.row))
 
 
 def _digit_widths(bits: int) -> list[int]:

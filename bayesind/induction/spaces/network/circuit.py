@@ -19,7 +19,7 @@ from bayesind.compute import sizes
 from bayesind.induction.spaces.network.buckets import Buckets
 from bayesind.induction.spaces.tally import Tally, product
 from bayesind.numerics.arithmetic import Arithmetic
-from bayesind.numerics.arrays import AnyArray
+from bayesind.numerics.arrays import AnyArray, take
 from bayesind.numerics.bits import extracted
 
 # The entries of a factor's table. The arena starts with the factors, and then such a table of ones.
@@ -130,7 +130,7 @@ def run(
     def inputs_of(number: Array | int) -> list[Rows]:
         row = bounds[number]
         gate = jax.lax.dynamic_slice_in_dim(circuit.gate_of_row, row, stride)
-        inputs, masks, sums, first_row = (_take(own.T, gate).T for own in gates)
+        inputs, masks, sums, first_row = (take(own.T, gate).T for own in gates)
         first = (row + np.arange(stride, dtype=np.int32) - first_row) * lanes << sums
         bases = inputs + extracted(first[None], masks, circuit.bits)
         return [bases, (masks & 2 * lanes - 1) << 1 | sums[None]]
@@ -138,10 +138,10 @@ def run(
     # Each step finds the inputs of the next. XLA would otherwise do so again for every entry.
     def step(number: Array, state: tuple[Arena, list[Rows]]) -> tuple[Arena, list[Rows]]:
         (arena, (bases, patterns)), row = state, bounds[number]
-        places, sums = bases[..., None] + _take(offsets, patterns), patterns[0] & 1
+        places, sums = bases[..., None] + take(offsets, patterns), patterns[0] & 1
 
         def term(state: int) -> list[Array]:
-            first, second = ([_take(part, at + state) for part in arena] for at in places)
+            first, second = ([take(part, at + state) for part in arena] for at in places)
             return product(arithmetic, first, second, tally)
 
         summed = (arithmetic.keep(sums[:, None, None] == 1, part) for part in term(1))
@@ -219,7 +219,3 @@ def _entries(ranks: Int[np.ndarray, "factor 3"]) -> Int[np.ndarray, "factor 8"]:
     positions = (late[:, None] > late[None, :]).sum(axis=1, dtype=np.uint8)
     positions[ranks.T < 0] = 3
     return by_code.take(positions[0] | positions[1] << 2 | positions[2] << 4, axis=0)
-
-
-def _take(rows: Any, index: Any) -> Array:
-    return rows.at[index].get(mode="promise_in_bounds", wrap_negative_indices=False)
