@@ -72,10 +72,11 @@ def converge(
         for attempt in range(rounds):
             latest, late = run(2**attempt), time.monotonic() > deadline
             # Most rounds fail, and the leading quantities show that at a fraction of the cost.
-            diagnostics = diagnose(latest, latest.leading)
+            diagnostics = diagnose(latest, slice(latest.leading))
             final = late or attempt + 1 == rounds
             if latest.leading and (final or not _faults(latest, diagnostics)):
-                diagnostics = diagnose(latest, None)
+                rest = diagnose(latest, slice(latest.leading, None))
+                diagnostics = pd.concat([diagnostics, rest])
             if not (faults := _faults(latest, diagnostics)):
                 return Converged(latest.draws, diagnostics)
             if final:
@@ -92,19 +93,19 @@ def converge(
     raise error
 
 
-def diagnose(latest: Round, leading: int | None = None) -> pd.DataFrame:
-    """The mean, Monte Carlo error, ESS and R-hat of the `leading` quantities, or of all."""
+def diagnose(latest: Round, which: slice = slice(None)) -> pd.DataFrame:
+    """The mean, Monte Carlo error, ESS and R-hat of the quantities in `which`."""
     from bayesind.compute.batching import map_batches
     from bayesind.inference.diagnostics import summarise
 
-    x = np.moveaxis(latest.quantities[..., :leading], 2, 0)
+    x = np.moveaxis(latest.quantities[..., which], 2, 0)
     parts = map_batches(
         lambda rows: summarise(x[rows].astype(float, order="C")), len(x), x[0].size, sizes.CACHE
     )
     mcse, ess, r_hat = np.hstack(list(parts))
     columns = {"mean": x.mean(axis=(1, 2)), "mcse": mcse, "ess": ess, "r_hat": r_hat}
     columns["divergences"] = latest.divergences
-    return pd.DataFrame(columns, pd.Index(latest.names[:leading], name="quantity"))
+    return pd.DataFrame(columns, pd.Index(latest.names[which], name="quantity"))
 
 
 def _faults(latest: Round, diagnostics: pd.DataFrame) -> list[str]:

@@ -16,7 +16,7 @@ from bayesind.overhypotheses import routes
 from bayesind.overhypotheses.alpha_prior import Rate
 from bayesind.overhypotheses.counts.counts import Counts, CountsSource
 from bayesind.overhypotheses.counts.known import read_known
-from bayesind.overhypotheses.counts.reading import NAME_THE_GROUPS
+from bayesind.overhypotheses.counts.reading import NAME_THE_GROUPS, TOO_FEW_VALUES
 from bayesind.overhypotheses.exact.dimension import ExactDimension
 from bayesind.overhypotheses.exact.posterior import ExactPosterior
 from bayesind.overhypotheses.results.kinds import KindsFit
@@ -57,7 +57,7 @@ def fit_overhypothesis(
     parameters, in all dimensions or in those of a mapping; fixing both gives a learner with no
     overhypothesis. `device` is where NUTS runs; the exact route always uses the CPU.
     """
-    data = Counts.of(counts)
+    data = _learnable(counts)
     if not data.grouped:
         raise InputError(f"An overhypothesis is learned from groups. {NAME_THE_GROUPS}")
     method = check_choice("method", method, routes.ONE_KIND_METHODS)
@@ -68,7 +68,7 @@ def fit_overhypothesis(
         for array, values, a, b in zip(data.arrays, data.values, alphas, betas, strict=True)
     ]
     method = routes.one_kind_route(method, data, exact, draws)
-    labels = read_known(None, data)
+    labels, _ = read_known(None, data)
     if method == "exact":
         return OverhypothesisFit(data, method, ExactPosterior.fit(data, exact, 0.0, labels))
     request = Request(data, rate, 0.0, labels, draws, seed, math.inf)
@@ -98,17 +98,18 @@ def fit_kinds(
     `ConvergenceError`. `device` is where a sampler runs; by default that is the CPU.
     """
     deadline = time.monotonic() + check_time_limit(time_limit)
-    data = Counts.of(counts)
+    data = _learnable(counts)
     method = check_choice("method", method, routes.KINDS_METHODS)
     rate, draws, seed = check_settings(rate, draws, seed)
     concentration = check_concentration(concentration)
-    labels = read_known(known, data)
+    labels, names = read_known(known, data)
     exact = [ExactDimension(array, rate) for array in data.arrays]
     method = routes.kinds_route(method, data, exact, draws, concentration)
     if method == "exact":
-        return KindsFit(data, method, ExactPosterior.fit(data, exact, concentration, labels))
+        posterior = ExactPosterior.fit(data, exact, concentration, labels)
+        return KindsFit(data, method, posterior, _known=names)
     request = Request(data, rate, concentration, labels, draws, seed, deadline)
-    return KindsFit(data, method, *_sample(method, request))
+    return KindsFit(data, method, *_sample(method, request), _known=names)
 
 
 def check_settings(rate: object, draws: object, seed: object) -> tuple[Rate, int, int]:
@@ -127,6 +128,14 @@ def check_time_limit(time_limit: object) -> float:
 
 def check_concentration(concentration: object) -> float:
     return check_number("concentration", concentration, 1e-6, 100)
+
+
+def _learnable(counts: CountsSource) -> Counts:
+    """A dimension with one value says nothing, and is allowed only beside one that does."""
+    data = Counts.of(counts)
+    if max(map(len, data.values)) < 2:
+        raise InputError(f"The dimension {str(data.dimensions[0])!r} {TOO_FEW_VALUES}")
+    return data
 
 
 def _sample(method: str, request: Request) -> tuple[Any, Any]:

@@ -105,3 +105,17 @@ def test_the_command_scores_new_groups_and_draws_shrinkage(cli, tmp_path):
 def test_a_vast_new_group_is_refused_at_once():
     with pytest.raises(bi.InputError, match="Give fewer, or fit with a `rate`"):
         bi.fit_kinds([[9, 0], [0, 8], [10, 0], [0, 9], [5, 4], [4, 5]]).log_score([[10**5, 10**5]])
+
+
+def test_one_new_object_is_classified_by_its_known_label():
+    animals = pd.DataFrame(
+        {"coat": ["fur"] * 3 + ["scales"] * 3, "legs": [4, 4, 2, 0, 0, 0]}, list("abcdef")
+    )
+    kinds = bi.fit_kinds(bi.Counts.from_observations(animals), known={"a": "mammal", "e": "fish"})
+    assert kinds.members["label"].tolist() == ["mammal"] * 3 + ["fish"] * 3
+    one, both = (bi.Counts.from_observations(animals.iloc[rows]) for rows in ([3], [3, 0]))
+    joining = kinds.classify(one).rename(columns=kinds.labels)
+    assert joining.idxmax(axis=1).tolist() == ["fish"]
+    assert joining.iloc[0].tolist() == pytest.approx(kinds.classify(both).iloc[0].tolist())
+    with pytest.raises(bi.InputError, match="'coat' has fewer than two values"):
+        bi.fit_kinds(one)

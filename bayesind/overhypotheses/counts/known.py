@@ -15,10 +15,16 @@ from bayesind.overhypotheses.counts.reading import key
 Known = Int[np.ndarray, " group"]
 
 
-def read_known(known: Mapping[Any, Any] | pd.Series | None, counts: Counts) -> Known:
-    """From a mapping of groups to labels, in which a missing value stands for no label."""
+def read_known(
+    known: Mapping[Any, Any] | pd.Series | None, counts: Counts
+) -> tuple[Known, dict[int, Any]]:
+    """From a mapping of groups to labels, in which a missing value stands for no label.
+
+    It also returns the labels as the user wrote them, by the position of the group.
+    """
     labels = np.full(len(counts.groups), -1)
     numbers: dict[str, int] = {}
+    written = {}
     if not isinstance(known, Mapping | pd.Series | None):
         raise InputError("known must map groups to labels, such as {'robin': 'bird'}.")
     places = {key(name): place for place, name in enumerate(counts.groups)}
@@ -31,5 +37,5 @@ def read_known(known: Mapping[Any, Any] | pd.Series | None, counts: Counts) -> K
         number = numbers.setdefault(key(label), len(numbers))
         if labels[place] not in (-1, number):
             raise InputError(f"known gives {group!r} two labels. Keep one.")
-        labels[place] = number
-    return labels
+        labels[place], written[place] = number, label
+    return labels, written

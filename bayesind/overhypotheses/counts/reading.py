@@ -15,6 +15,10 @@ LARGEST_COUNT = 10**9
 MOST_CELLS = 20_000_000
 MOST_VALUES = 100_000
 NAME_THE_GROUPS = "Say which column names the groups with `group` (--group)."
+TOO_FEW_VALUES = (
+    "has fewer than two values. Declare the other possible values, or give each a column of "
+    "zeros. Of observations, `values` also picks the columns to use."
+)
 
 # One column's name, or several.
 Columns = Hashable | Sequence[Hashable]
@@ -97,13 +101,12 @@ def observation_tables(
     rows, groups = _groups(table, by) if by else _a_group_each(table)
     weights = _counts(table.only(*tally))[:, 0] if tally else np.ones(len(rows))
     encoded = {column: _encode(table, column, possible) for column, possible in declared.items()}
-    # A column with one value says nothing, and is allowed only beside one that does.
-    least = 1 if any(len(labels) > 1 for _, labels in encoded.values()) else 2
+    observed = any(len(labels) for _, labels in encoded.values())
     tables = {}
     for column, (codes, labels) in encoded.items():
-        if not len(labels) and not chosen and least == 1:
+        if not len(labels) and not chosen and observed:
             continue
-        _check_size(len(groups), len(labels), f"{table.source}, column {str(column)!r}", least)
+        _check_size(len(groups), len(labels), f"{table.source}, column {str(column)!r}", least=1)
         cells, seen = rows * len(labels) + codes, codes >= 0
         counts = np.bincount(cells[seen], weights[seen], len(groups) * len(labels))
         if counts.max() > LARGEST_COUNT:
@@ -243,10 +246,7 @@ def _check_size(groups: int, values: int, source: str, least: int = 2) -> None:
     if not groups:
         raise InputError(f"{source} has no rows. Give at least one group.")
     if values < least:
-        raise InputError(
-            f"{source} has fewer than two values. Declare the other possible values, or give "
-            "each a column of zeros. Of observations, `values` also picks the columns to use."
-        )
+        raise InputError(f"{source} {TOO_FEW_VALUES}")
     if values > MOST_VALUES or groups * values > MOST_CELLS:
         raise InputError(
             f"{source} has {groups:,} groups by {values:,} values; the limits are {MOST_VALUES:,} "

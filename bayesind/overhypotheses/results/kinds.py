@@ -1,6 +1,6 @@
 """The result of `fit_kinds`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -15,6 +15,9 @@ from bayesind.overhypotheses.results.fit import Fit
 @dataclass(frozen=True, eq=False, repr=False)
 class KindsFit(Fit):
     """A `Fit` with the posterior over partitions. Only `partition` gives the kinds labels."""
+
+    _known: dict[int, Any] = field(default_factory=dict)
+    """The `known` labels, by the position of the group."""
 
     _sampler = "gibbs"
 
@@ -32,11 +35,17 @@ class KindsFit(Fit):
         return pd.Series(self._posterior.partition(), self.counts.groups, np.int64, name="kind")
 
     @cached_property
+    def labels(self) -> dict[int, Any]:
+        """The `known` label of each kind of `partition` that has one."""
+        kind = self.partition.tolist()
+        return {kind[place]: self._known[place] for place in sorted(self._known)}
+
+    @cached_property
     def members(self) -> pd.DataFrame:
         """A row per group, by `kind` of `partition`, with the surest members first.
 
         `probability` is the mean of its co-assignments with the kind's other members. For a kind of
-        one, it is the probability of being alone.
+        one, it is the probability of being alone. With `known`, there is the kind's `label` too.
         """
         kind = self.partition.to_numpy()
         others = np.bincount(kind)[kind] - 1
@@ -44,6 +53,8 @@ class KindsFit(Fit):
         probability = together / np.maximum(others, 1)
         probability[others == 0] = self._posterior.alone(np.flatnonzero(others == 0))
         rows = pd.DataFrame({"kind": kind, "group": self.counts.groups, "probability": probability})
+        if self.labels:
+            rows.insert(1, "label", [self.labels.get(own) for own in kind])
         return rows.iloc[np.lexsort([-probability.round(12), kind])].reset_index(drop=True)
 
     def classify(self, new: CountsSource) -> pd.DataFrame:

@@ -62,7 +62,10 @@ def of_new_groups(fit: Fit, new: Counts) -> dict[str, pd.DataFrame]:
         "new_predictive": _predictions(fit, new),
     }
     if isinstance(fit, KindsFit):
-        tables["new_kinds"] = _long(fit.classify(new).rename(columns=str), "probability")
+        rows = _long(fit.classify(new), "probability")
+        if fit.labels:
+            rows.insert(2, "label", [fit.labels.get(kind) for kind in rows["kind"]])
+        tables["new_kinds"] = rows.astype({"kind": str})
     return tables
 
 

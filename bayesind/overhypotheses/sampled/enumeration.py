@@ -64,7 +64,7 @@ def run_enumeration(request: Request) -> Converged:
             chains = Chains(_target(truncation), data, rng, chains.acceptance_level)
         by_chain = zip(sites["kind"], *side_by_side(sites, len(counts.arrays)), strict=True)
         kinds = [[Kinds(*draw).tidied() for draw in zip(*c, strict=True)] for c in by_chain]
-        return as_round(counts, kinds, divergences, fault)
+        return as_round(request, kinds, divergences, fault)
 
     return converge(
         run, 'Use method="gibbs", whose moves split and merge kinds.', deadline=deadline

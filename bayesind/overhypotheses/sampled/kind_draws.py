@@ -9,7 +9,7 @@ from jaxtyping import Float, Int
 
 from bayesind.inference.convergence import Round
 from bayesind.numerics.partitions import numbered
-from bayesind.overhypotheses.counts.counts import Counts
+from bayesind.overhypotheses.sampled.request import Request
 
 # Convergence is checked on at most this many groups, evenly spread, and on fewer if their checked
 # quantities would hold more than `MOST_CHECKED_NUMBERS` numbers.
@@ -33,7 +33,7 @@ class Kinds(NamedTuple):
 
 
 def as_round(
-    counts: Counts,
+    request: Request,
     chains: list[list[Kinds]],
     divergences: int = 0,
     fault: str | None = None,
@@ -44,7 +44,9 @@ def as_round(
     Draws differ in their number of kinds, so the parameters are padded with NaN. In the dimensions
     `from_prior`, alpha was drawn independently from its prior, and so needs no check.
     """
-    shape = len(chains), len(chains[0])
+    counts, shape = request.counts, (len(chains), len(chains[0]))
+    if shape[1] < request.draws:  # the time limit cut the round short
+        fault = f"each chain has only {shape[1]:,} of its {request.draws:,} draws"
     kind = np.array([[draw.kind for draw in chain] for chain in chains], np.int32)
     most = kind.max() + 1
     alpha = np.full((*shape, most, len(counts.dimensions)), np.nan)

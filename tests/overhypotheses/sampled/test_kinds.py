@@ -7,13 +7,16 @@ import pytest
 from numpy.testing import assert_allclose
 
 import bayesind as bi
+from bayesind.compute.xla import jit_around_single_kernel
 from bayesind.inference import convergence
 from bayesind.numerics import vector_logs
+from bayesind.overhypotheses.counts.known import read_known
 from bayesind.overhypotheses.sampled import enumeration, kind_draws
+from bayesind.overhypotheses.sampled.gibbs.anchors import Anchors
 from bayesind.overhypotheses.sampled.gibbs.chains import Chain
 from bayesind.overhypotheses.sampled.gibbs.data import arrange
 from bayesind.overhypotheses.sampled.gibbs.parameters import Parameters
-from bayesind.overhypotheses.sampled.gibbs.split_merge import State
+from bayesind.overhypotheses.sampled.gibbs.split_merge import State, split_or_merge
 from bayesind.overhypotheses.sampled.gibbs.sweep import draw_noise, sweeps
 from bayesind.overhypotheses.sampled.request import Request
 from tests.overhypotheses import cases
@@ -145,11 +148,40 @@ def test_a_hopeless_run_ends_at_its_time_limit_with_its_draws(monkeypatch):
     assert caught.value.draws.sizes["chain"] == 4 and "n_kinds" in caught.value.diagnostics.index
 
 
+@pytest.mark.parametrize("method", SAMPLERS)
+def test_a_run_that_is_cut_short_does_not_pass_with_fewer_draws(method, monkeypatch):
+    monkeypatch.setattr(convergence, "LEAST_ESS", 0)
+    monkeypatch.setattr(convergence, "LARGEST_R_HAT", np.inf)
+    with pytest.raises(bi.ConvergenceError, match=r"only \d+ of its 1,000 draws"):
+        bi.fit_kinds(cases.SIX, method=method, time_limit=1e-3)
+
+
+@pytest.mark.parametrize("known", [{}, {0: "a", 1: "a", 4: "b"}])
+def test_splits_and_merges_alone_have_the_exact_posterior(known):
+    counts = bi.Counts.of(dict(list(two_modes().items())[:8])).some(slice(7))
+    request = Request(counts, None, 1.5, read_known(known, counts)[0], 100, 0, np.inf)
+    data, rng = arrange(request), np.random.default_rng(0)
+    noise = draw_noise(data, Anchors.of(data, rng), 16, 4000, rng)
+
+    def attempt(state, move):
+        return (split_or_merge(data, 16, jax.numpy.asarray(noise.orders), state, move),) * 2
+
+    with jax.enable_x64(True):
+        data = jax.device_put(data)
+        moves = jax.tree.map(np.concatenate, noise.moves)
+        start = State(request.known.clip(0).astype(np.int32), None)
+        kind = np.asarray(
+            jit_around_single_kernel(jax.lax.scan, static_argnums=0)(attempt, start, moves)[1].kind
+        )
+    batches = (kind[:, None] == kind[..., None]).reshape(20, -1, 7, 7).mean(axis=1)
+    exact = bi.fit_kinds(counts, concentration=1.5, known=known).coassignment.to_numpy()
+    assert np.all(abs(batches.mean(axis=0) - exact) <= 4.5 * batches.std(axis=0) / 19**0.5 + 1e-9)
+
+
 def test_a_chain_whose_kinds_fill_its_slots_takes_more():
     request = Request(bi.Counts.of(np.zeros((40, 2))), None, 30.0, np.full(40, -1), 100, 0, np.inf)
-    chain = Chain(
-        request._replace(concentration=0.5), arrange(request), 0.0, np.random.default_rng(0)
-    )
+    data, rng = arrange(request), np.random.default_rng(0)
+    chain = Chain(request._replace(concentration=0.5), data, Anchors.of(data, rng), 0.0, rng)
     assert chain.slots == 16
     with jax.enable_x64(True):
         while len(chain.kept) < 1000:
@@ -184,7 +216,8 @@ def test_sweeps_and_fresh_data_in_turn_keep_the_prior(rate):
             Request(replace(counts, arrays=arrays), rate, 1.0, np.full(groups, -1), 1, 0, 0)
         )
         with jax.enable_x64(True):
-            states = jax.device_get(sweeps(data, 16, state, draw_noise(data, 16, 2, rng)))
+            noise = draw_noise(data, Anchors.of(data, rng), 16, 2, rng)
+            states = jax.device_get(sweeps(data, 16, state, noise))
         state = jax.tree.map(lambda each: each[-1], states)
         own = state.kind[0]
         alpha, beta = state.parameters.alpha[0, own], state.parameters.beta[0, own]
@@ -198,5 +231,6 @@ def test_sweeps_and_fresh_data_in_turn_keep_the_prior(rate):
 def test_fewer_groups_are_checked_where_memory_would_run_out(monkeypatch):
     monkeypatch.setattr(kind_draws, "MOST_CHECKED_NUMBERS", 4 * 10 * 3 * 2)
     draw = kind_draws.Kinds(np.zeros(6, int), np.ones((1, 1)), np.full((1, 2), 0.5))
-    names = kind_draws.as_round(bi.Counts.of(cases.SIX), [[draw] * 10] * 4).names
+    request = Request(bi.Counts.of(cases.SIX), None, 0.5, np.full(6, -1), 10, 0, np.inf)
+    names = kind_draws.as_round(request, [[draw] * 10] * 4).names
     assert [name for name in names if "size" in name] == ["size of kind[0]", "size of kind[3]"]

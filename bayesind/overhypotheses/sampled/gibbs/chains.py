@@ -12,6 +12,7 @@ from bayesind.inference.convergence import CHAINS, Converged, Round, converge
 from bayesind.numerics.partitions import numbered
 from bayesind.numerics.variates import dirichlet
 from bayesind.overhypotheses.alpha_prior import from_odds
+from bayesind.overhypotheses.sampled.gibbs.anchors import Anchors
 from bayesind.overhypotheses.sampled.gibbs.data import Data, arrange, is_single
 from bayesind.overhypotheses.sampled.gibbs.parameters import Parameters
 from bayesind.overhypotheses.sampled.gibbs.split_merge import State
@@ -28,13 +29,16 @@ MOST_DOUBLINGS = 30
 # The share of the free slots over which each chain's groups are dealt at the start.
 STARTS = (0.0, 0.2, 0.5, 0.9)
 FEWEST_DRAWS = 10
+# Slots that are full in no more than this share of the sweeps move no probability by more than
+# about that, which is far below its Monte Carlo error.
+SELDOM = 2e-4
 
 
 class Chain:
-    """One chain. It takes more slots whenever its kinds nearly fill them, so they have no limit."""
+    """One chain. It takes more slots if its kinds fill them, so their number has no limit."""
 
     def __init__(
-        self, request: Request, data: Data, start: float, rng: np.random.Generator
+        self, request: Request, data: Data, anchors: Anchors, start: float, rng: np.random.Generator
     ) -> None:
         self.data, self.rng, groups, labels = data, rng, len(request.known), request.known.max() + 1
         expected = request.concentration * np.log1p(groups / request.concentration)
@@ -43,7 +47,7 @@ class Chain:
         kind = np.where(data.is_free, (labels + dealt) % self.slots, request.known)
         self.state = State(kind.astype(np.int32), self._even(self.slots))
         self.kept: list[State] = []
-        self.done = 0
+        self.anchors, self.done, self.full = anchors, 0, 0
 
     def advance(self, thinning: int) -> int:
         """Take one call's sweeps, keep every `thinning`-th after the warm-up, and say how many."""
@@ -51,7 +55,7 @@ class Chain:
         pairs = 0 if data.repeated is None else len(data.repeated.times)
         work = self.slots * (groups * data.sketch.rows.shape[1] + 16 * pairs)
         count = min(sizes.rows_within(32 * sizes.MEMORY, 4 * work), 256)
-        noise = draw_noise(data, self.slots, count, self.rng)
+        noise = draw_noise(data, self.anchors, self.slots, count, self.rng)
         states = jax.device_get(sweeps(data, self.slots, self.state, noise))
         # The sweeps to keep are every `thinning`-th, counting from the end of the warm-up.
         for at in range(
@@ -59,14 +63,15 @@ class Chain:
         ):
             self.kept.append(_pick(states, at))
         self.state, self.done = _pick(states, -1), self.done + count
-        if self.slots < groups and self.done > WARM_UP // 2:
+        if self.slots < groups and self.done - count > WARM_UP // 2:
             used = np.zeros((count, self.slots), bool)
             np.put_along_axis(used, states.kind, True, axis=1)
-            if used.sum(axis=1).max() >= self.slots - 1:
+            self.full += used.all(axis=1).sum()
+            if self.full > SELDOM * self.done:
                 wider = jax.tree.map(
                     lambda *halves: np.hstack(halves), self.state.parameters, self._even(self.slots)
                 )
-                self.state, self.slots = State(self.state.kind, wider), 2 * self.slots
+                self.state, self.slots, self.full = State(self.state.kind, wider), 2 * self.slots, 0
         return count
 
     def _even(self, slots: int) -> Parameters | None:
@@ -78,7 +83,8 @@ class Chain:
 
 def run_gibbs(request: Request) -> Converged:
     data, (rng, *streams) = arrange(request), np.random.default_rng(request.seed).spawn(1 + CHAINS)
-    chains = [Chain(request, data, *own) for own in zip(STARTS, streams, strict=True)]
+    anchors = Anchors.of(data, rng)
+    chains = [Chain(request, data, anchors, *own) for own in zip(STARTS, streams, strict=True)]
 
     single = [place for place, y in enumerate(request.counts.arrays) if is_single(y)]
 
@@ -92,8 +98,7 @@ def run_gibbs(request: Request) -> Converged:
             _advance(chains, draws, thinning, request.deadline, bar)
         length = min(draws, *(len(chain.kept) for chain in chains))
         kinds = [_with_all_dimensions(request, chain.kept[:length], rng) for chain in chains]
-        short = f"each chain has only {length:,} of its {draws:,} draws" if length < draws else None
-        return as_round(request.counts, kinds, fault=short, from_prior=single)
+        return as_round(request, kinds, from_prior=single)
 
     with on_cpu_if(True):
         return converge(run, "Raise `time_limit`.", MOST_DOUBLINGS, request.deadline)

@@ -65,6 +65,8 @@ class Data(NamedTuple):
     """All the dimensions as if they were conjugate, to propose splits. `single` comes first."""
     is_free: Bool[AnyArray, " group"]
     """Whether the group's kind is unknown. Those with label j stay in slot j."""
+    labelled: Float[AnyArray, "label column"]
+    """The sum of the `sketch` over the groups of each label, and last a row of zeros."""
     log_gammas: Float[AnyArray, " count"]
     """log Gamma of 1, 1, 2, 3, ..."""
     rate: float | None
@@ -90,6 +92,7 @@ def arrange(request: Request) -> Data:
         _repeated(repeated) if repeated else None,
         sketch,
         request.known < 0,
+        (np.arange(request.known.max() + 2)[:, None] == request.known) @ sketch.rows,
         log_gammas,
         request.rate,
         request.concentration,

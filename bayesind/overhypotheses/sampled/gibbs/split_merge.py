@@ -1,7 +1,7 @@
 """A Metropolis move that splits one kind or merges two, which moving single groups seldom does.
 
-Two groups picked at random anchor the two sides, and the others join a side one by one, as their
-`sketch` suggests (sequential allocation; Dahl 2003). The single dimensions are summed out exactly.
+Two groups anchor the two sides, and the others join a side one by one, as their `sketch` suggests
+(sequential allocation; Dahl 2003). The single dimensions are summed out exactly.
 In a repeated one, several alphas and betas are proposed for each new kind, and one is kept by its
 importance weight. Their mean weight stands in for the evidence, so that the errors of a rough
 proposal do not pile up over many dimensions (multiple-try Metropolis; Liu, Liang and Wong 2000).
@@ -30,6 +30,8 @@ from bayesind.overhypotheses.sampled.gibbs.parameters import (
 
 # How many alphas and betas are tried for each of the two sides, and for their union.
 TRIES = 8
+# The odds of the two sides are computed anew each time that they have grown by one part in so many.
+REFRESH = 4
 
 
 class State(NamedTuple):
@@ -42,7 +44,9 @@ class Noise(NamedTuple):
     """The random numbers of one move."""
 
     anchors: Int[Any, "*move 2"]
-    order: Int[Any, "*move group"]
+    """The second is a group of unknown kind."""
+    order: Int[Any, "*move"]
+    """Which of the sweep's `orders` the groups join in."""
     sides: Float[Any, "*move group"]
     level: Float[Any, "*move"]
     trust: Float[Any, "*move"]
@@ -52,26 +56,32 @@ class Noise(NamedTuple):
     uniform: Float[Any, "*move 2 dimension try"]
 
 
-def split_or_merge(data: Data, slots: int, state: State, noise: Noise) -> State:
+def split_or_merge(
+    data: Data, slots: int, orders: Int[Array, "order group"], state: State, noise: Noise
+) -> State:
     kind = jnp.asarray(state.kind)
     first, second = kind[noise.anchors]
-    sizes = jnp.zeros(slots).at[kind].add(1.0)
     splitting, involved = first == second, (kind == first) | (kind == second)
-    slot = jnp.where(splitting, sizes.argmin().astype(kind.dtype), second)
+    used = (np.arange(slots)[:, None] == kind[None]).any(axis=1)
+    slot = jnp.where(splitting, used.argmin().astype(kind.dtype), second)
     # Groups of known kind stay in the first slot, so the second must have none.
-    possible = jnp.where(splitting, sizes.min() == 0, ~((kind == second) & ~data.is_free).any())
-    stays = ((kind == first) & ~data.is_free).at[noise.anchors[0]].set(True)
-    waiting = (involved & ~stays & possible).at[noise.anchors[1]].set(False)
-    start = jnp.stack(
-        [(stays[:, None] * data.sketch.rows).sum(axis=0), data.sketch.rows[noise.anchors[1]]]
-    )
-    leaves = jnp.where(splitting, False, kind == second).at[noise.anchors[1]].set(True)
-    (turns,) = jnp.nonzero(waiting[noise.order], size=len(kind))
-    queue = noise.order[turns]
+    labels = len(data.labelled) - 1
+    possible = jnp.where(splitting, ~used.all(), second >= labels)
+    anchored = np.arange(len(kind))[None] == noise.anchors[:, None]
+    waiting = involved & data.is_free & ~anchored.any(axis=0) & possible
+    start = data.sketch.rows[noise.anchors] * data.is_free[noise.anchors, None]
+    start = start.at[0].add(data.labelled[jnp.minimum(first, labels)])
+    leaves = anchored[1] | (~splitting & (kind == second))
+    # Log odds below these logistic draws send a group to the first side. A merge knows the sides.
+    bars = jnp.where(leaves, -np.inf, np.inf)
+    bars = jnp.where(splitting & waiting, log(noise.sides / (1 - noise.sides)), bars)
     sketch = data.sketch._replace(sign=(data.sketch.sign * noise.trust).at[0].set(1.0))
-    log_proposal, tallies, leaves = as_single_kernel(
-        _allocate, sketch, start, queue, waiting.sum(), leaves, splitting, noise.sides
+    log_odds, tallies = as_single_kernel(
+        _allocate, sketch, start, orders[noise.order], waiting, bars
     )
+    leaves = log_odds > bars
+    against = jnp.where(leaves, -log_odds, log_odds)
+    log_proposal = -jnp.where(waiting, log(1 + jnp.exp(against)), 0.0).sum()
     # The three columns from here on are the two sides, and their union.
     tallies = jnp.vstack([tallies, tallies.sum(axis=0)])[:, : len(data.single.prior)]
     at = (tallies + data.single.prior[None]).astype(np.int32)
@@ -100,29 +110,37 @@ def split_or_merge(data: Data, slots: int, state: State, noise: Noise) -> State:
 def _allocate(
     sketch: Tallied,
     start: Float[Array, "2 column"],
-    queue: Int[Array, " group"],
-    length: Array,
-    leaves: Bool[Array, " group"],
-    splitting: Array,
-    uniform: Array,
-) -> tuple[Array, Float[Array, "2 column"], Bool[Array, " group"]]:
-    """The log probability of the sides, their tallies, and which groups are on the second.
+    order: Int[Array, " group"],
+    waiting: Bool[Array, " group"],
+    bars: Float[Array, " group"],
+) -> tuple[Float[Array, " group"], Float[Array, "2 column"]]:
+    """Each waiting group's log odds of the second side, which it joins if they are over its bar.
 
-    The first `length` groups of the `queue` join in turn. For a merge the sides are given, and this
-    finds how likely a split would be to propose them.
+    It also returns the tallies of the two sides.
     """
 
-    def join(turn: Array, state: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
-        group, (log_proposal, tallies, leaves) = queue[turn], state
-        row, weights = sketch.rows[group], tallies + sketch.prior[None]
-        log_odds = (row * sketch.sign * log(weights[1] / weights[0])).sum().clip(-30, 30)
-        chance = 1 / (1 + jnp.exp(-log_odds))
-        leaving = jnp.where(splitting, uniform[group] < chance, leaves[group])
-        log_proposal += log(chance) - jnp.where(leaving, 0.0, log_odds)
-        tallies += (np.arange(2) == leaving)[:, None] * row[None]
-        return log_proposal, tallies, leaves.at[group].set(leaving)
+    def line_up(state: tuple[Array, Array], group: Array) -> tuple[tuple[Array, Array], None]:
+        queue, length = state
+        return (queue.at[length].set(group), length + waiting[group]), None
 
-    return jax.lax.fori_loop(0, length, join, (jnp.zeros(()), start, leaves))
+    queue, length = jax.lax.scan(line_up, (order, jnp.zeros((), int)), order)[0]
+
+    def join_some(state: tuple[Array, tuple[Array, Array]]) -> tuple[Array, tuple[Array, Array]]:
+        done, (_, tallies) = state
+        by_column = sketch.sign * log((tallies[1] + sketch.prior) / (tallies[0] + sketch.prior))
+
+        def join(turn: Array, sides: tuple[Array, Array]) -> tuple[Array, Array]:
+            group, (log_odds, tallies) = queue[turn], sides
+            row = sketch.rows[group]
+            own = (row @ by_column).clip(-30, 30)
+            joined = (np.arange(2) == (own > bars[group]))[:, None] * row[None]
+            return log_odds.at[group].set(own), tallies + joined
+
+        end = jnp.minimum(done + 1 + done // REFRESH, length)
+        return end, jax.lax.fori_loop(done, end, join, state[1])
+
+    first = jnp.zeros((), int), (jnp.zeros(len(order)), start)
+    return jax.lax.while_loop(lambda state: state[0] < length, join_some, first)[1]
 
 
 def _tried(

@@ -22,13 +22,14 @@ from bayesind.compute.xla import (
 )
 from bayesind.numerics.vector_logs import log
 from bayesind.overhypotheses.sampled.gibbs import parameters, split_merge
+from bayesind.overhypotheses.sampled.gibbs.anchors import Anchors
 from bayesind.overhypotheses.sampled.gibbs.data import Data, Tallied
 from bayesind.overhypotheses.sampled.gibbs.split_merge import TRIES, State
 
 # A sweep has more rounds of moves in the parameters where the groups take longer to visit.
 FEWEST_ROUNDS, MOST_ROUNDS = 2, 12
 # Its attempts to split or merge, which are cheap if there are no parameters.
-ATTEMPTS, CONJUGATE_ATTEMPTS = 1, 8
+ATTEMPTS, CONJUGATE_ATTEMPTS = 2, 16
 # Each attempt takes one of these as its `trust` in the counts.
 TRUSTS = (0.0, 0.1, 1.0)
 # A call draws this many random orders, and its moves pick among them.
@@ -43,21 +44,23 @@ class Noise(NamedTuple):
     partners: Int[Any, "*sweep round value"]
     steps: Float[Any, "*sweep round 3 column slot"]
     kinds: Float[Any, "*sweep group"]
+    orders: Int[Any, "order group"] | None
 
 
-def draw_noise(data: Data, slots: int, sweeps: int, rng: np.random.Generator) -> Noise:
+def draw_noise(
+    data: Data, anchors: Anchors, slots: int, sweeps: int, rng: np.random.Generator
+) -> Noise:
     def uniform(*shape: int) -> np.ndarray:
-        return np.maximum(rng.random((sweeps, *shape)), 2.0**-54)
+        drawn = rng.random((sweeps, *shape))
+        return np.maximum(drawn, 2.0**-54, out=drawn)
 
     owner = np.zeros(0, int) if data.repeated is None else np.asarray(data.repeated.owner)
     groups, values, dimensions = len(data.is_free), len(owner), len(np.unique(owner))
-    (free,) = np.nonzero(data.is_free)
-    attempts = (ATTEMPTS if values else CONJUGATE_ATTEMPTS) * (len(free) > 1)
-    one, step = (rng.integers(max(len(free) - i, 1), size=(sweeps, attempts)) for i in (0, 1))
+    attempts = (ATTEMPTS if values else CONJUGATE_ATTEMPTS) * (anchors.neighbours.size > 0)
     orders = rng.permuted(np.tile(np.arange(groups, dtype=np.int32), (ORDERS, 1)), axis=1)
     moves = split_merge.Noise(
-        free.take(np.stack([one, one + 1 + step], axis=-1), mode="wrap"),
-        orders[rng.integers(ORDERS, size=(sweeps, attempts))],
+        anchors.draw((sweeps, attempts), rng),
+        rng.integers(ORDERS, size=(sweeps, attempts)),
         uniform(attempts, groups),
         uniform(attempts),
         rng.choice(TRUSTS if values else [1.0], (sweeps, attempts)),
@@ -74,7 +77,8 @@ def draw_noise(data: Data, slots: int, sweeps: int, rng: np.random.Generator) ->
     partners = np.empty_like(shuffled)
     np.put_along_axis(partners, shuffled, shuffled[..., beside], axis=-1)
     columns = values + dimensions, slots
-    return Noise(moves, uniform(*columns), partners, uniform(rounds, 3, *columns), uniform(groups))
+    steps = uniform(rounds, 3, *columns)
+    return Noise(moves, uniform(*columns), partners, steps, uniform(groups), orders)
 
 
 @functools.partial(jit_around_single_kernel, static_argnames="slots")
@@ -82,8 +86,10 @@ def draw_noise(data: Data, slots: int, sweeps: int, rng: np.random.Generator) ->
 def sweeps(data: Data, slots: int, state: State, noise: Noise) -> State:
     """The state after each sweep."""
 
+    orders = noise.orders
+
     def attempt(state: State, noise: split_merge.Noise) -> tuple[State, None]:
-        return split_merge.split_or_merge(data, slots, state, noise), None
+        return split_merge.split_or_merge(data, slots, orders, state, noise), None
 
     def sweep(state: State, noise: Noise) -> tuple[State, State]:
         kind, held = jax.lax.scan(attempt, state, noise.moves)[0]
@@ -103,7 +109,7 @@ def sweeps(data: Data, slots: int, state: State, noise: Noise) -> State:
         state = State(as_single_kernel(_reassign, *fixed, kind, tallies, noise.kinds), held)
         return state, state
 
-    return jax.lax.scan(sweep, state, noise)[1]
+    return jax.lax.scan(sweep, state, noise._replace(orders=None))[1]
 
 
 def _reassign(
@@ -120,29 +126,40 @@ def _reassign(
     `fit` is the log likelihood in the repeated dimensions. With no `single` ones it is the
     likelihood itself, so that the loop needs no exp.
     """
-    slots = len(tallies)
+    groups, slots = len(kind), len(tallies)
+    rows = jnp.ones((groups, 1)) if single is None else single.rows
 
     def logs_of(tallies: Array) -> Array:
-        return tallies if single is None else log((tallies + single.prior[None]).clip(1))
+        if single is None:
+            return tallies
+        return single.sign[None] * log((tallies + single.prior[None]).clip(1))
 
-    def added(tallies: Array, logs: Array, slot: Array, change: Array) -> tuple[Array, Array]:
-        new = tallies[slot] + change
-        return tallies.at[slot].set(new), logs.at[slot].set(logs_of(new[None])[0])
-
-    def visit(state: tuple[Array, Array], group: tuple[Array, ...]) -> tuple[tuple, Array]:
-        own, seen, free, scores, level = group
-        tallies, logs = added(*state, own, -seen)
-        empty = tallies[:, 0] == 0
-        if single is not None:
-            scores += (logs * (seen * single.sign)[None]).sum(axis=1)
-            weights = jnp.exp(scores - scores.max())
+    def drawn(group: Array, tallies: Array, logs: Array) -> Array:
+        own = np.arange(slots) == kind[group]
+        sizes = tallies[:, 0] - own
+        if single is None:
+            weights = fit[group] * sizes.clip(1)
         else:
-            weights = scores * tallies[:, 0].clip(1)
-        weights *= jnp.where(empty, concentration / empty.sum(), 1)
-        below = (np.tri(slots) * weights[None]).sum(axis=1)
-        slot = jnp.where(free, (below < level * below[-1]).sum(dtype=own.dtype), own)
-        return added(tallies, logs, slot, seen), slot
+            without = logs_of((tallies[kind[group]] - rows[group])[None])
+            scores = fit[group] + jnp.where(own, without @ rows[group], logs @ rows[group])
+            weights = jnp.exp(scores - scores.max())
+        weights *= jnp.where(sizes == 0, concentration / (sizes == 0).sum(), 1)
+        below = np.tri(slots) @ weights
+        slot = (below < uniform[group] * below[-1]).sum(dtype=kind.dtype)
+        return jnp.where(is_free[group], slot, kind[group])
 
-    rows = np.ones((len(kind), 1)) if single is None else single.rows
-    each: Any = kind, rows, is_free, fit, uniform
-    return jax.lax.scan(visit, (tallies, logs_of(tallies)), each)[1]
+    def next_move(state: tuple[Array, ...]) -> tuple[Array, ...]:
+        """Most groups stay, and until one moves the tallies need no update."""
+        group, new, tallies, logs = state
+        group, slot = jax.lax.while_loop(
+            lambda last: (last[1] == kind[last[0]]) & (last[0] < groups - 1),
+            lambda last: (last[0] + 1, drawn(last[0] + 1, tallies, logs)),
+            (group, kind[group]),
+        )
+        for changed, sign in ((kind[group], -1), (slot, 1)):
+            tallies = tallies.at[changed].set(tallies[changed] + sign * rows[group])
+            logs = logs.at[changed].set(logs_of(tallies[changed][None])[0])
+        return group, new.at[group].set(slot), tallies, logs
+
+    first = jnp.asarray(-1), kind, tallies, logs_of(tallies)
+    return jax.lax.while_loop(lambda state: state[0] < groups - 1, next_move, first)[1]
