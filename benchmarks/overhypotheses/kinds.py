@@ -12,12 +12,19 @@ import pandas as pd
 
 import bayesind as bi
 from bayesind.inference.diagnostics import summarise
+from benchmarks import r
 from benchmarks.harness import duration, markdown, measure, times, verdict
 from benchmarks.overhypotheses import peers
 from benchmarks.overhypotheses.data import overlapping, slightly_apart, two_kinds
 
 ERROR = 0.01
 SEEDS = 3
+# A package, one of its data sets, and the rows and columns to take.
+FROM_R = {
+    "HouseVotes84: 435 members, 16 votes": ("mlbench", "HouseVotes84", "[, -1]"),
+    "Soybean: 683 plants, 35 features": ("mlbench", "Soybean", "[, -1]"),
+    "bfi: 600 people, 25 answers": ("psych", "bfi", "[1:600, 1:25]"),
+}
 
 
 def coassignment(counts, method):
@@ -70,7 +77,7 @@ def zoo():
 
 
 def gibbs():
-    """The rows of public data need `BAYESIND_DATA`."""
+    """The rows of public data need `BAYESIND_DATA`, or R with its packages mlbench and psych."""
     sets = {f"{groups:,} overlapping groups": overlapping(groups) for groups in (60, 500, 5000)}
     sets["40 groups in 80 dimensions"] = slightly_apart()
     if "BAYESIND_DATA" in os.environ:
@@ -78,6 +85,11 @@ def gibbs():
         sets["Zoo: 101 animals, 16 features"] = zoo()
         sets["75 dative verbs"] = verbs("RealizationOfRecipient")
         sets["with their semantic classes"] = verbs(["RealizationOfRecipient", "SemanticClass"])
+    if r.has("mlbench", "psych"):
+        sets |= {
+            name: bi.Counts.from_observations(r.data_set(*source))
+            for name, source in FROM_R.items()
+        }
     rows = []
     for name, counts in sets.items():
         jax.clear_caches()

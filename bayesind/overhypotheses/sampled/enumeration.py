@@ -63,7 +63,7 @@ def run_enumeration(request: Request) -> Converged:
             truncation = min(truncation + max(2, truncation // 2), MOST_KINDS)
             chains = Chains(_target(truncation), data, rng, chains.acceptance_level)
         by_chain = zip(sites["kind"], *side_by_side(sites, len(counts.arrays)), strict=True)
-        kinds = [[Kinds(*draw).tidied() for draw in zip(*c, strict=True)] for c in by_chain]
+        kinds = [Kinds(*chain).tidied() for chain in by_chain]
         return as_round(request, kinds, divergences, fault)
 
     return converge(

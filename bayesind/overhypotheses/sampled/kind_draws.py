@@ -1,5 +1,6 @@
 """Draws of kinds from either sampler, and the quantities by which they are checked."""
 
+import math
 from collections.abc import Collection
 from typing import NamedTuple
 
@@ -8,7 +9,6 @@ import xarray as xr
 from jaxtyping import Float, Int
 
 from bayesind.inference.convergence import Round
-from bayesind.numerics.partitions import numbered
 from bayesind.overhypotheses.sampled.request import Request
 
 # Convergence is checked on at most this many groups, evenly spread, and on fewer if their checked
@@ -18,23 +18,27 @@ MOST_CHECKED_NUMBERS = 50_000_000
 
 
 class Kinds(NamedTuple):
-    """One draw: each group's kind, and each kind's parameters, with dimensions side by side."""
+    """A chain's draws of each group's kind and each kind's parameters, dimensions side by side."""
 
-    kind: Int[np.ndarray, " group"]
-    alpha: Float[np.ndarray, "kind dimension"]
-    beta: Float[np.ndarray, "kind value"]
+    kind: Int[np.ndarray, "draw group"]
+    alpha: Float[np.ndarray, "draw kind dimension"]
+    beta: Float[np.ndarray, "draw kind value"]
 
     def tidied(self) -> "Kinds":
-        """The same draw without empty kinds, and with the rest numbered in order of appearance."""
-        kind = numbered(self.kind)
-        former = np.empty(kind.max() + 1, np.int64)
-        former[kind] = self.kind
-        return Kinds(kind, self.alpha[former], self.beta[former])
+        """The same draws, with kinds numbered in order of appearance and the empty ones last."""
+        draw, (_, groups) = np.arange(len(self.kind))[:, None], self.kind.shape
+        first = np.full(self.alpha.shape[:2], groups)
+        for group in reversed(range(groups)):
+            first[draw[:, 0], self.kind[:, group]] = group
+        former = first.argsort(axis=1)
+        kind = former.argsort(axis=1).astype(np.int32)[draw, self.kind]
+        kept = draw, former[:, : kind.max() + 1]
+        return Kinds(kind, self.alpha[kept], self.beta[kept])
 
 
 def as_round(
     request: Request,
-    chains: list[list[Kinds]],
+    chains: list[Kinds],
     divergences: int = 0,
     fault: str | None = None,
     from_prior: Collection[int] = (),
@@ -44,18 +48,20 @@ def as_round(
     Draws differ in their number of kinds, so the parameters are padded with NaN. In the dimensions
     `from_prior`, alpha was drawn independently from its prior, and so needs no check.
     """
-    counts, shape = request.counts, (len(chains), len(chains[0]))
+    counts, shape = request.counts, (len(chains), len(chains[0].kind))
     if shape[1] < request.draws:  # the time limit cut the round short
         fault = f"each chain has only {shape[1]:,} of its {request.draws:,} draws"
-    kind = np.array([[draw.kind for draw in chain] for chain in chains], np.int32)
+    kind = np.stack([chain.kind for chain in chains])
     most = kind.max() + 1
     alpha = np.full((*shape, most, len(counts.dimensions)), np.nan)
     beta = np.full((*shape, most, counts.spans[-1].stop), np.nan)
-    sizes = np.zeros((*shape, most))
-    for c, d in np.ndindex(shape):
-        draw, used = chains[c][d], slice(len(chains[c][d].alpha))
-        alpha[c, d, used], beta[c, d, used] = draw.alpha, draw.beta
-        sizes[c, d, used] = np.bincount(draw.kind)
+    for number, chain in enumerate(chains):
+        used = number, slice(None), slice(chain.alpha.shape[1])
+        alpha[used], beta[used] = chain.alpha, chain.beta
+    # Where each group's kind stands in a flattened array of chains by draws by kinds.
+    cells = kind + most * np.arange(math.prod(shape)).reshape(*shape, 1)
+    sizes = np.bincount(cells.ravel(), minlength=most * math.prod(shape)).reshape(*shape, most)
+    alpha[sizes == 0] = beta[sizes == 0] = np.nan
     n_kinds = kind.max(axis=2) + 1
     labels = counts.coordinates() | {"group": [str(name) for name in counts.groups]}
     variables = {
@@ -69,7 +75,7 @@ def as_round(
     # Labels switch between draws, so the checks follow the kind of each group, whatever its label.
     affordable = MOST_CHECKED_NUMBERS // (n_kinds.size * (1 + 2 * len(counts.dimensions)))
     checked = slice(None, None, -(-len(counts.groups) // np.clip(affordable, 1, MOST_CHECKED)))
-    own, groups = kind[..., checked], labels["group"][checked]
+    own, groups = cells[..., checked], labels["group"][checked]
     seen = {"size of kind": sizes}
     for place, (name, span) in enumerate(zip(labels["dimension"], counts.spans, strict=True)):
         commonest = span.start + counts.arrays[place].sum(axis=0).argmax()
@@ -77,6 +83,6 @@ def as_round(
             seen[f"log alpha of {name}"] = np.log(alpha[..., place])
         seen[f"beta of {labels['value'][commonest]}"] = beta[..., commonest]
     names = ["n_kinds", *(f"{name}[{group}]" for name in seen for group in groups)]
-    series = [n_kinds, *(np.take_along_axis(x, own, axis=2) for x in seen.values())]
+    series = [n_kinds, *(x.take(own) for x in seen.values())]
     dataset = xr.Dataset(variables, positions | labels)
     return Round(dataset, names, np.dstack(series), divergences, fault, 1 + len(groups))

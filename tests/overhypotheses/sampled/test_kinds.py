@@ -230,7 +230,7 @@ def test_sweeps_and_fresh_data_in_turn_keep_the_prior(rate):
 
 def test_fewer_groups_are_checked_where_memory_would_run_out(monkeypatch):
     monkeypatch.setattr(kind_draws, "MOST_CHECKED_NUMBERS", 4 * 10 * 3 * 2)
-    draw = kind_draws.Kinds(np.zeros(6, int), np.ones((1, 1)), np.full((1, 2), 0.5))
+    chain = kind_draws.Kinds(np.zeros((10, 6), int), np.ones((10, 1, 1)), np.full((10, 1, 2), 0.5))
     request = Request(bi.Counts.of(cases.SIX), None, 0.5, np.full(6, -1), 10, 0, np.inf)
-    names = kind_draws.as_round(request, [[draw] * 10] * 4).names
+    names = kind_draws.as_round(request, [chain] * 4).names
     assert [name for name in names if "size" in name] == ["size of kind[0]", "size of kind[3]"]

@@ -9,7 +9,6 @@ from bayesind.compute import sizes
 from bayesind.compute.devices import local_devices, on_cpu_if
 from bayesind.compute.parallel import in_threads
 from bayesind.inference.convergence import CHAINS, Converged, Round, converge
-from bayesind.numerics.partitions import numbered
 from bayesind.numerics.variates import dirichlet
 from bayesind.overhypotheses.alpha_prior import from_odds
 from bayesind.overhypotheses.sampled.gibbs.anchors import Anchors
@@ -74,6 +73,16 @@ class Chain:
                 self.state, self.slots, self.full = State(self.state.kind, wider), 2 * self.slots, 0
         return count
 
+    def draws(self, length: int) -> Kinds:
+        """The first so many kept states, tidied, with the parameters of the repeated dimensions."""
+        kind, held = zip(*self.kept[:length], strict=True)
+        parameters = [np.empty((length, self.slots, 0))] * 2
+        if self.data.repeated is not None:
+            # Earlier states may have fewer slots.
+            each = zip(*held, strict=True)
+            parameters = [np.stack([sizes.padded(x.T, self.slots) for x in own]) for own in each]
+        return Kinds(np.stack(kind), *parameters).tidied()
+
     def _even(self, slots: int) -> Parameters | None:
         if (repeated := self.data.repeated) is None:
             return None
@@ -90,14 +99,14 @@ def run_gibbs(request: Request) -> Converged:
 
     def run(rounds: int) -> Round:
         thinning, draws = FIRST_THINNING * rounds, request.draws
-        # Reuse the previous round: drop its first quarter as warm-up, and keep every second draw.
+        # Reuse the previous round: drop its first tenth as warm-up, and keep every second draw.
         for chain in chains:
-            chain.kept = chain.kept[draws - 1 : draws // 4 : -2][::-1]
+            chain.kept = chain.kept[draws - 1 : draws // 10 : -2][::-1]
         needed = sum((draws - len(chain.kept)) * thinning for chain in chains)
         with progress("Gibbs", needed, "sweeps") as bar:
             _advance(chains, draws, thinning, request.deadline, bar)
         length = min(draws, *(len(chain.kept) for chain in chains))
-        kinds = [_with_all_dimensions(request, chain.kept[:length], rng) for chain in chains]
+        kinds = [_with_all_dimensions(request, chain.draws(length), rng) for chain in chains]
         return as_round(request, kinds, from_prior=single)
 
     with on_cpu_if(True):
@@ -123,31 +132,20 @@ def _pick(states: State, at: int) -> State:
     return State(kind[at].copy(), held and Parameters(held.alpha[at].copy(), held.beta[at].copy()))
 
 
-def _with_all_dimensions(
-    request: Request, states: list[State], rng: np.random.Generator
-) -> list[Kinds]:
-    """Tidied draws, with alpha and beta drawn for the single dimensions too."""
-    counts, tidy = request.counts, [numbered(state.kind) for state in states]
-    kind = np.stack(tidy)
-    most = kind.max() + 1
-    alpha = np.empty((len(kind), most, len(counts.arrays)))
-    beta = np.empty((len(kind), most, counts.spans[-1].stop))
+def _with_all_dimensions(request: Request, draws: Kinds, rng: np.random.Generator) -> Kinds:
+    """From draws in the repeated dimensions, those with alpha and beta in the single ones too."""
+    counts, kind, (length, most, _) = request.counts, draws.kind, draws.alpha.shape
+    alpha = np.empty((length, most, len(counts.arrays)))
+    beta = np.empty((length, most, counts.spans[-1].stop))
     single = np.array(list(map(is_single, counts.arrays)))
     columns = np.repeat(~single, [y.shape[1] for y in counts.arrays])
-    for draw, (own, held) in enumerate(states):
-        if held is None:
-            break
-        slots = np.zeros(most, int)
-        slots[kind[draw]] = own
-        alpha[draw][:, ~single], beta[draw][:, columns] = (x[:, slots].T for x in held)
+    alpha[..., ~single], beta[..., columns] = draws.alpha, draws.beta
+    cells = np.arange(length)[:, None] * most + kind
     for place in np.flatnonzero(single):
         y, span = counts.arrays[place], counts.spans[place]
-        seen = np.flatnonzero(y.any(axis=1))
-        cells = (np.arange(len(kind))[:, None] * most + kind[:, seen]) * y.shape[1] + y[
-            seen
-        ].argmax(1)
-        tallies = np.bincount(cells.ravel(), minlength=beta[..., span].size)
-        beta[..., span] = dirichlet(1.0 + tallies.reshape(len(kind), most, -1), rng)
-        alpha[..., place] = from_odds(np.exp(rng.logistic(size=alpha.shape[:2])), request.rate)
-    used = kind.max(axis=1) + 1
-    return [Kinds(own, a[:k], b[:k]) for own, a, b, k in zip(kind, alpha, beta, used, strict=True)]
+        seen, value = np.nonzero(y)
+        shown = (cells[:, seen] * y.shape[1] + value).ravel()
+        tallies = np.bincount(shown, minlength=beta[..., span].size).reshape(length, most, -1)
+        beta[..., span] = dirichlet(1.0 + tallies, rng)
+        alpha[..., place] = from_odds(np.exp(rng.logistic(size=(length, most))), request.rate)
+    return Kinds(kind, alpha, beta)

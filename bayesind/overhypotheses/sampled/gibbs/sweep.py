@@ -31,7 +31,7 @@ FEWEST_ROUNDS, MOST_ROUNDS = 2, 12
 # Its attempts to split or merge, which are cheap if there are no parameters.
 ATTEMPTS, CONJUGATE_ATTEMPTS = 2, 16
 # Each attempt takes one of these as its `trust` in the counts.
-TRUSTS = (0.0, 0.1, 1.0)
+TRUSTS = (0.05, 0.3, 1.0)
 # A call draws this many random orders, and its moves pick among them.
 ORDERS = 8
 
