@@ -68,10 +68,10 @@ def fit_overhypothesis(
         for array, values, a, b in zip(data.arrays, data.values, alphas, betas, strict=True)
     ]
     method = routes.one_kind_route(method, data, exact, draws)
-    labels, _ = read_known(None, data)
+    numbers, _ = read_known(None, data)
     if method == "exact":
-        return OverhypothesisFit(data, method, ExactPosterior.fit(data, exact, 0.0, labels))
-    request = Request(data, rate, 0.0, labels, draws, seed, math.inf)
+        return OverhypothesisFit(data, method, ExactPosterior.fit(data, exact, 0.0, numbers))
+    request = Request(data, rate, 0.0, numbers, draws, seed, math.inf)
     return OverhypothesisFit(data, method, *_sample(method, request))
 
 
@@ -102,14 +102,14 @@ def fit_kinds(
     method = check_choice("method", method, routes.KINDS_METHODS)
     rate, draws, seed = check_settings(rate, draws, seed)
     concentration = check_concentration(concentration)
-    labels, names = read_known(known, data)
+    numbers, labels = read_known(known, data)
     exact = [ExactDimension(array, rate) for array in data.arrays]
     method = routes.kinds_route(method, data, exact, draws, concentration)
     if method == "exact":
-        posterior = ExactPosterior.fit(data, exact, concentration, labels)
-        return KindsFit(data, method, posterior, _known=names)
-    request = Request(data, rate, concentration, labels, draws, seed, deadline)
-    return KindsFit(data, method, *_sample(method, request), _known=names)
+        posterior = ExactPosterior.fit(data, exact, concentration, numbers)
+        return KindsFit(data, method, posterior, _known=labels)
+    request = Request(data, rate, concentration, numbers, draws, seed, deadline)
+    return KindsFit(data, method, *_sample(method, request), _known=labels)
 
 
 def check_settings(rate: object, draws: object, seed: object) -> tuple[Rate, int, int]:

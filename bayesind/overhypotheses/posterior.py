@@ -55,19 +55,27 @@ class Posterior(ABC):
         return [logsumexp(each) for each in self._log_joints(extras, group)]
 
     def joining(
-        self, extras: Iterable[Extra], partition: Int[np.ndarray, " group"]
+        self, extras: Iterable[Extra], partition: Int[np.ndarray, " group"], known: dict[int, int]
     ) -> Float[np.ndarray, "new kind"]:
         """For new groups, the probability of joining each kind of a partition, and last a new kind.
 
         In the Chinese restaurant process a new group joins the kind of an old one, picked at
         random. Here it counts for whichever kind of `partition` that old group is in.
+
+        `known` gives a labelled group of some kinds. Such a kind is joined exactly when that
+        group's is, and what its other members attract elsewhere counts as new.
         """
         hosts, _ = self._hosts(None)
         kinds = (np.flatnonzero(partition == label) for label in range(partition.max() + 1))
-        shares = np.stack([self.occupancy(members)[hosts] for members in kinds])
+        shares = np.stack([*(self.occupancy(members)[hosts] for members in kinds), 0.0 * hosts])
         shares /= shares.sum(axis=0)
+        shares[-1] = shares[list(known)].sum(axis=0)
+        shares[list(known)] = 0
+        for kind, group in known.items():
+            shares[:, self.occupancy(np.array([group]))[hosts] > 0] = np.eye(len(shares))[:, [kind]]
+        shares = np.column_stack([shares, np.eye(len(shares))[-1]])
         beliefs = map(softmax, self._log_joints(extras, None))
-        return np.array([np.append(shares @ belief[:-1], belief[-1]) for belief in beliefs])
+        return np.array([shares @ belief for belief in beliefs])
 
     def alone(self, groups: Groups) -> Float[np.ndarray, " asked"]:
         """The probability that each of these groups is a kind of its own."""

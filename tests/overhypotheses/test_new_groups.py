@@ -119,3 +119,17 @@ def test_one_new_object_is_classified_by_its_known_label():
     assert joining.iloc[0].tolist() == pytest.approx(kinds.classify(both).iloc[0].tolist())
     with pytest.raises(bi.InputError, match="'coat' has fewer than two values"):
         bi.fit_kinds(one)
+
+
+def test_a_labelled_kind_has_the_probability_of_its_label(tmp_path):
+    seen, known = [[9, 0], [0, 9]] + [[5, 5]] * 4, {0: 1, 1: 2}
+    kinds, refit = (bi.fit_kinds(rows, known=known) for rows in (seen, [*seen, [3, 1]]))
+    (tmp_path / "new.csv").write_text("bag,0,1\nz,3,1\n")
+    joining = kinds.classify(bi.Declared(tmp_path / "new.csv", header_rows=1))
+    assert joining.sum(axis=1).tolist() == pytest.approx([1])
+    by_label = joining.iloc[0][list(kinds.labels)]
+    assert by_label.tolist() == pytest.approx(refit.coassignment.iloc[-1, :2].tolist())
+    members = kinds.members.dropna()
+    with_label = kinds.coassignment.to_numpy()[members["group"], members["label"].astype(int) - 1]
+    assert members["probability"].tolist() == pytest.approx(with_label)
+    assert kinds.log_score(pd.DataFrame({1: [3]})).item() == kinds.log_score([[0, 3]]).item()

@@ -47,9 +47,29 @@ class Counts:
         """
         if isinstance(counts, Counts):
             return counts
+        return cls._read(counts, group, new=False)
+
+    def of_new(self, new: CountsSource, group: Columns = None) -> Counts:
+        """Further groups, with these dimensions and values. Those that they lack get zeros."""
+        if (
+            isinstance(new, pd.DataFrame)
+            and len(self.dimensions) > 1
+            and new.columns.isin(self.dimensions).any()
+        ):
+            raise InputError("These are observations. Give Counts.from_observations(new).")
+        new = new if isinstance(new, Counts) else self._read(new, group, new=True)
+        arrays = [np.zeros((len(new.groups), len(values))) for values in self.values]
+        for name, values, array in zip(new.dimensions, new.values, new.arrays, strict=True):
+            unnamed = name == SOLE_DIMENSION and name not in self.dimensions
+            place = self.find_dimension(None if unnamed else name)
+            arrays[place][:, [self.find_value(place, value) for value in values]] = array
+        return Counts(new.groups, self.dimensions, self.values, tuple(arrays))
+
+    @classmethod
+    def _read(cls, counts: Any, group: Columns, new: bool) -> Counts:
         sources = counts if isinstance(counts, Mapping) else {SOLE_DIMENSION: counts}
         called = "counts[{!r}]" if isinstance(counts, Mapping) else "counts"
-        tables = {name: count_table(s, called.format(name), group) for name, s in sources.items()}
+        tables = {n: count_table(s, called.format(n), group, new) for n, s in sources.items()}
         return cls._aligned(tables)
 
     @classmethod
@@ -114,15 +134,6 @@ class Counts:
     def some(self, rows: slice | np.ndarray) -> Counts:
         """The counts of some of the groups."""
         return replace(self, groups=self.groups[rows], arrays=tuple(y[rows] for y in self.arrays))
-
-    def like(self, fitted: Counts) -> Counts:
-        """These counts with the dimensions and values of `fitted`. Those they lack get zeros."""
-        arrays = [np.zeros((len(self.groups), len(values))) for values in fitted.values]
-        for name, values, array in zip(self.dimensions, self.values, self.arrays, strict=True):
-            unnamed = name == SOLE_DIMENSION and name not in fitted.dimensions
-            place = fitted.find_dimension(None if unnamed else name)
-            arrays[place][:, [fitted.find_value(place, value) for value in values]] = array
-        return Counts(self.groups, fitted.dimensions, fitted.values, tuple(arrays))
 
     def find_dimension(self, dimension: Hashable | None) -> int:
         """A dimension's position. None stands for the only dimension, if there is just one."""

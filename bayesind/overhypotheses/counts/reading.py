@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -29,8 +30,11 @@ def key(name: object) -> str:
     return fold(_whole(name))
 
 
-def count_table(source: Any, name: str, group: Columns) -> pd.DataFrame:
-    """Read and check a table with a row per group and a column per value, called `name`."""
+def count_table(source: Any, name: str, group: Columns, new: bool = False) -> pd.DataFrame:
+    """Read and check a table with a row per group and a column per value, called `name`.
+
+    The columns of `new` groups must be values of a fit, so they leave no doubt, and one will do.
+    """
     if isinstance(source, np.ndarray | list | tuple):
         rows = source[:1] if isinstance(source, np.ndarray) else source
         flat = all(isinstance(row, list | tuple) or np.ndim(row) == 1 for row in rows)
@@ -42,12 +46,14 @@ def count_table(source: Any, name: str, group: Columns) -> pd.DataFrame:
     given = open_table(source, name, ("counts",))
     groups, table = _named_rows(given, group)
     _check_distinct(groups, table)
-    _check_size(len(groups), table.cells.shape[1], table.source)
+    _check_size(len(groups), table.cells.shape[1], table.source, least=1 if new else 2)
     if table is given:
         _check_for_names(table)
     counts = _counts(table)
     if table is not given and group is None and given.find("group") is None:
         ambiguity.check_header(given, counts)
+    if new:
+        table = replace(table, declared=replace(table.declared, holds="counts"))
     ambiguity.check_counts(table, counts, table is not given or given.row_ids is not None)
     return pd.DataFrame(counts, groups, table.cells.columns)
 
@@ -245,6 +251,8 @@ def _encode(
 def _check_size(groups: int, values: int, source: str, least: int = 2) -> None:
     if not groups:
         raise InputError(f"{source} has no rows. Give at least one group.")
+    if not values and least == 1:
+        raise InputError(f"{source} is empty. Declare its values, or leave it out of `values`.")
     if values < least:
         raise InputError(f"{source} {TOO_FEW_VALUES}")
     if values > MOST_VALUES or groups * values > MOST_CELLS:

@@ -186,7 +186,7 @@ class Fit(ABC):
 
     def _new_groups(self, new: CountsSource) -> tuple[pd.Index, list[Extra]]:
         """Their names, and each one's counts in the dimensions in which it has any."""
-        counts = Counts.of(new).like(self.counts)
+        counts = self.counts.of_new(new)
         return counts.groups, [
             {place: tuple(row) for place, row in enumerate(rows) if row.any()}
             for rows in zip(*counts.arrays, strict=True)

@@ -64,7 +64,7 @@ def of_new_groups(fit: Fit, new: Counts) -> dict[str, pd.DataFrame]:
     if isinstance(fit, KindsFit):
         rows = _long(fit.classify(new), "probability")
         if fit.labels:
-            rows.insert(2, "label", [fit.labels.get(kind) for kind in rows["kind"]])
+            rows.insert(2, "label", np.array([fit.labels.get(k) for k in rows["kind"]], object))
         tables["new_kinds"] = rows.astype({"kind": str})
     return tables
 

@@ -50,7 +50,8 @@ def as_round(
     """
     counts, shape = request.counts, (len(chains), len(chains[0].kind))
     if shape[1] < request.draws:  # the time limit cut the round short
-        fault = f"each chain has only {shape[1]:,} of its {request.draws:,} draws"
+        short = f"each chain has only {shape[1]:,} of its {request.draws:,} draws"
+        fault = f"{fault}; {short}" if fault else short
     kind = np.stack([chain.kind for chain in chains])
     most = kind.max() + 1
     alpha = np.full((*shape, most, len(counts.dimensions)), np.nan)

@@ -215,7 +215,9 @@ class OverhypothesisJob(Job):
     def _new_groups(self, fitted: Counts) -> Counts:
         values = dict(zip(fitted.dimensions, map(list, fitted.values), strict=True))
         try:
-            return self._read(self.new, values).like(fitted)
+            if self.observations or self.trials:
+                return fitted.of_new(self._read(self.new, values))
+            return fitted.of_new(with_declarations(self.new), self.group)
         except InputError as error:
             raise InputError(f"new: {error}") from None
 

@@ -31,11 +31,13 @@ class Anchors(NamedTuple):
         others = rng.permutation(len(rows))[:MOST_RANKED]
         distances = cdist(rows[free], rows[others], "sqeuclidean")
         distances[free[:, None] == others] = np.inf
+        # The last is the group itself, or if that was not picked, the one that is least like it.
         return cls(free, others[distances.argsort(axis=1)[:, :-1]])
 
     def draw(self, shape: tuple[int, ...], rng: np.random.Generator) -> Int[np.ndarray, "... 2"]:
         """Pairs of a neighbour and its free group."""
         own = rng.integers(max(len(self.free), 1), size=shape)
+        # This inverts the distribution function of the ranks.
         growth = (1 + self.neighbours.shape[1] / NEAREST) ** rng.random(shape)
         ranks = (NEAREST * (growth - 1)).astype(int).clip(0, self.neighbours.shape[1] - 1)
         return np.stack([self.neighbours[own, ranks], self.free[own]], axis=-1)

@@ -71,15 +71,15 @@ def split_or_merge(
     waiting = involved & data.is_free & ~anchored.any(axis=0) & possible
     start = data.sketch.rows[noise.anchors] * data.is_free[noise.anchors, None]
     start = start.at[0].add(data.labelled[jnp.minimum(first, labels)])
-    leaves = anchored[1] | (~splitting & (kind == second))
+    given = anchored[1] | (~splitting & (kind == second))
     # Log odds below these logistic draws send a group to the first side. A merge knows the sides.
-    bars = jnp.where(leaves, -np.inf, np.inf)
+    bars = jnp.where(given, -np.inf, np.inf)
     bars = jnp.where(splitting & waiting, log(noise.sides / (1 - noise.sides)), bars)
     sketch = data.sketch._replace(sign=(data.sketch.sign * noise.trust).at[0].set(1.0))
     log_odds, tallies = as_single_kernel(
         _allocate, sketch, start, orders[noise.order], waiting, bars
     )
-    leaves = log_odds > bars
+    leaves = log_odds > bars  # whether each group is on the second side
     against = jnp.where(leaves, -log_odds, log_odds)
     log_proposal = -jnp.where(waiting, log(1 + jnp.exp(against)), 0.0).sum()
     # The three columns from here on are the two sides, and their union.
