@@ -6,6 +6,7 @@ from .compute.cache import cache_compilations as cache_compilations
 from .compute.cluster import join_cluster as join_cluster
 from .curves import fit_curve as fit_curve
 from .curves import fit_curves as fit_curves
+from .curves import fit_terms as fit_terms
 from .errors import ClusterError as ClusterError
 from .errors import InputError as InputError
 from .induction import baselines as baselines

@@ -16,6 +16,7 @@ from bayesind.cli.example import example
 from bayesind.cli.output import exit_with
 from bayesind.cli.overhypothesis import overhypothesis
 from bayesind.cli.run import overlay, profile, run
+from bayesind.cli.terms import terms
 from bayesind.errors import ClusterError, InputError
 
 app = typer.Typer(
@@ -25,7 +26,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (example, run, evaluate, overhypothesis, curve, profile, overlay):
+for command in (example, run, evaluate, overhypothesis, curve, terms, profile, overlay):
     app.command()(command)
 
 

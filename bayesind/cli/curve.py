@@ -1,11 +1,21 @@
 """`bayesind curve`: points in, the posterior over polynomial degrees out."""
 
+import contextlib
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from bayesind.cli.options import Declarations, Device, Out, Overrides, declared
+from bayesind.cli.options import (
+    Criterion,
+    Declarations,
+    Device,
+    Logs,
+    Out,
+    Overrides,
+    Weights,
+    declared,
+)
 from bayesind.cli.output import run_and_show
 from bayesind.errors import check_integer
 
@@ -21,18 +31,17 @@ def curve(
         Option("--y", metavar="COLUMN", help="By default y, or the second of two columns."),
     ] = None,
     max_degree: Annotated[
-        int | None, Option(metavar="K", help="Compare degrees 1 to K.  [default: 3]")
-    ] = None,
-    criterion: Annotated[
-        str | None,
+        int | None,
         Option(
-            metavar="C",
-            help="hyper-g (the default), zellner-siow, g-prior, bic, aic, or the paper's "
-            "max-likelihood and finite-tau.",
+            metavar="K", help="Compare degrees 0 to K.  [default: 20, as far as the data allow]"
         ),
     ] = None,
+    criterion: Criterion = None,
+    weights: Weights = None,
+    log: Logs = None,
     predict: Annotated[
-        list[float] | None, Option(metavar="X", help="Predict y at this x; may be repeated.")
+        list[str] | None,
+        Option(metavar="X", help="Predict y at this number or date; may be repeated."),
     ] = None,
     declarations: Declarations = None,
     overrides: Overrides = None,
@@ -44,8 +53,12 @@ def curve(
     from bayesind.runner.config.reading import parse_overrides
 
     file = declared(data, parse_overrides(declarations, "--declare"))
-    settings = {"data": file, "x": x, "y": y, "criterion": criterion, "predict": predict or None}
+    settings: dict[str, Any] = {"data": file, "x": x, "y": y, "criterion": criterion}
+    settings |= {"weights": weights, "log": log or None, "predict": predict or None}
+    if predict:
+        with contextlib.suppress(ValueError):  # dates stay text
+            settings["predict"] = list(map(float, predict))
     if max_degree is not None:
         check_integer("--max-degree", max_degree, 1, MOST_DEGREE)
-        settings["degrees"] = list(range(1, max_degree + 1))
+        settings["degrees"] = list(range(max_degree + 1))
     run_and_show("curve", parse_overrides(overrides, device=device, **settings), out)

@@ -26,6 +26,20 @@ Declarations = Annotated[
         "missing=[-99], header_rows=3, footer_rows=1, columns.OLD=NEW and more.",
     ),
 ]
+Criterion = Annotated[
+    str | None,
+    Option(
+        metavar="C",
+        help="hyper-g (the default), zellner-siow, g-prior, bic, aic, or the paper's "
+        "max-likelihood and finite-tau.",
+    ),
+]
+Weights = Annotated[
+    str | None, Option(metavar="COLUMN", help="In proportion to 1 / the variance of the noise.")
+]
+Logs = Annotated[
+    list[str] | None, Option(metavar="COLUMN", help="Fit this column's log; may be repeated.")
+]
 
 
 def declared(file: object, declarations: Mapping[str, Any]) -> Any:

@@ -20,7 +20,7 @@ from jax.sharding import Mesh, NamedSharding, PartitionSpec, Sharding, SingleDev
 from bayesind.compute import cluster
 from bayesind.compute.devices import Device, core_count, devices, local_devices, only
 from bayesind.compute.sizes import CACHE
-from bayesind.compute.xla import jit_kernel, with_options
+from bayesind.compute.xla import jit_kernel, options_of, with_options
 
 Result = TypeVar("Result")
 # Gives the arguments of item number i.
@@ -157,7 +157,7 @@ def _mapped(kernel: Callable[..., Any], mesh: Mesh) -> Callable[..., Any]:
     mapped = jax.shard_map(
         lane, mesh=mesh, in_specs=(whole, split), out_specs=whole, check_vma=False
     )
-    return jit_kernel(with_options(getattr(kernel, "xla_options", {}))(mapped))
+    return jit_kernel(with_options(options_of(kernel))(mapped))
 
 
 def _unstacked(results: Any, count: int) -> Iterator[Any]:

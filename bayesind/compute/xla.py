@@ -43,10 +43,13 @@ def with_options(*options: dict[str, Any]) -> Callable[[Kernel], Kernel]:
     return mark
 
 
+def options_of(function: Callable[..., Any]) -> dict[str, Any]:
+    return getattr(function, "xla_options", {})
+
+
 def jit_kernel(function: Callable[..., Any], **options: Any) -> Callable[..., Any]:
     """`jax.jit` for a kernel that spends its time on arithmetic over long arrays."""
-    own = getattr(function, "xla_options", {})
-    return jax.jit(function, compiler_options=WIDE_VECTORS | own, **options)
+    return jax.jit(function, compiler_options=WIDE_VECTORS | options_of(function), **options)
 
 
 def jit_loop(function: Callable[..., Any], **options: Any) -> Callable[..., Any]:
@@ -56,8 +59,7 @@ def jit_loop(function: Callable[..., Any], **options: Any) -> Callable[..., Any]
 
 def jit_around_single_kernel(function: Callable[..., Any], **options: Any) -> Callable[..., Any]:
     """`jax.jit` for a function that calls `as_single_kernel`."""
-    own = getattr(function, "xla_options", {})
-    return jax.jit(function, compiler_options=NO_LIBRARY_CALLS | own, **options)
+    return jax.jit(function, compiler_options=NO_LIBRARY_CALLS | options_of(function), **options)
 
 
 def as_single_kernel(function: Callable[..., Any], *arguments: Any) -> Any:
@@ -65,11 +67,12 @@ def as_single_kernel(function: Callable[..., Any], *arguments: Any) -> Any:
 
     A CPU otherwise dispatches each operation on its own, which for a loop of tiny operations takes
     longer than the arithmetic. The function must not sort, and must use each of its arguments:
-    XLA cannot compile such a kernel otherwise.
+    XLA cannot compile such a kernel otherwise. Outside a jit, this is a plain call.
     """
     from jax.experimental.xla_metadata import set_xla_metadata
 
-    if local_devices()[0].platform != "cpu":
+    traced = any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(arguments))
+    if not traced or local_devices()[0].platform != "cpu":
         return function(*arguments)
     # Marking one result marks the call that produced it.
     (first, *others), structure = jax.tree.flatten(jax.jit(function)(*arguments))

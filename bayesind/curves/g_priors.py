@@ -25,6 +25,7 @@ Values: TypeAlias = Float[AnyArray, "..."]
 # These lengths of continued fraction and series give an error under 1e-11 up to degree 100.
 FRACTION_TERMS = 48
 SERIES_TERMS = 20
+MOST_IN_CLOSED_FORM = 100
 # The peak of the integrand is sought among these values of log g. The integral then covers the
 # range in which its log is within DEPTH of the peak.
 SEARCH_GRID = np.linspace(-40.0, 110.0, 76)

@@ -25,8 +25,7 @@ def as_numbers(name: str, values: ArrayLike) -> Float[np.ndarray, "..."]:
         numbers = np.asarray(np.ma.filled(array.astype(np.float64, copy=False), np.nan))
     except (TypeError, ValueError, OverflowError):
         raise InputError(
-            f"{name} must hold real numbers, in rows of one length. Convert text to numbers, "
-            'and dates as in (dates - start) / pd.Timedelta("1D").'
+            f"{name} must hold real numbers, in rows of one length. Convert text to numbers."
         ) from None
     # Only the data are checked. Rounding an x to predict at does no harm.
     if name in ("x", "y") and array.dtype.kind in "iu" and array.size:
@@ -45,13 +44,17 @@ def check_digits(name: str, whole: np.ndarray) -> None:
         )
 
 
-def finite_vector(name: str, values: ArrayLike) -> Float[np.ndarray, " point"]:
-    """The values as a vector, if all are finite. A table with a single column is accepted too."""
+def vector(name: str, values: ArrayLike) -> Float[np.ndarray, " point"]:
+    """The values as a vector. A table with a single column is accepted too."""
     array = np.atleast_1d(as_numbers(name, values))
     if array.shape[1:] not in ((), (1,)):
         raise InputError(f"{name} must be one list of numbers, not of the shape {array.shape}.")
-    array = array.reshape(-1)
-    _check_most_points(len(array))
+    check_most_points(len(array))
+    return array.reshape(-1)
+
+
+def finite_vector(name: str, values: ArrayLike) -> Float[np.ndarray, " point"]:
+    array = vector(name, values)
     if not np.isfinite(array).all():
         position = np.flatnonzero(~np.isfinite(array))[0]
         raise InputError(f"{name}[{position}] is {array[position]}. Correct it or leave it out.")
@@ -65,19 +68,20 @@ def check_point_counts(in_x: int, in_y: int) -> None:
         raise InputError(
             f"No degree is possible with {in_y} of the 2 points that a constant needs."
         )
-    _check_most_points(in_y)
+    check_most_points(in_y)
 
 
-def _check_most_points(count: int) -> None:
+def check_most_points(count: int) -> None:
     if count > MOST_POINTS:
         raise InputError(f"{count:,} points are over the limit of {MOST_POINTS:,}. Fit a sample.")
 
 
-def check_same_rows(x: object, y: object) -> None:
+def check_same_rows(x: object, y: object, name: str = "y") -> None:
     """Refuse pandas objects with different indexes, since x and y are paired by position."""
     labelled = (pd.Series, pd.DataFrame)
     if isinstance(x, labelled) and isinstance(y, labelled) and not x.index.equals(y.index):
         raise InputError(
-            "x and y have different indexes, so it is unclear which y belongs to which x. Pair "
-            'them by label with x.align(y, join="inner"), or by position with y.to_numpy().'
+            f"x and {name} have different indexes, so it is unclear which belong together. Pair "
+            f'them by label with x.align({name}, join="inner"), or by position with '
+            f"{name}.to_numpy()."
         )

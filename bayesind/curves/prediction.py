@@ -7,20 +7,28 @@ from jaxtyping import Float
 
 from bayesind.compute.batching import map_batches
 from bayesind.compute.sizes import CACHE
-from bayesind.curves.criteria import G_DENSITIES, Criterion, Summary, finite_tau
+from bayesind.curves.criteria import G_CRITERIA, G_DENSITIES, Criterion, Summary, finite_tau
 from bayesind.curves.g_priors import quadrature
 from bayesind.curves.units import Units
 from bayesind.numerics.student_mixture import lower_quantile
+from bayesind.numerics.variates import thinned
 
 # An interval leaves out the lightest components, up to this share of the probability in its tail.
 NEGLIGIBLE = 1e-9
+# If more components than this remain, the lightest of them are sampled.
+MOST_COMPONENTS = 4096
+PREDICTED = ["mean", "lower", "upper"]
 
 
 class Evaluated(NamedTuple):
-    """Each degree's fitted value and leverage at some x, in standard units."""
+    """Fitted values and leverages in standard units: the constant's, and then each model's."""
 
     curves: Float[np.ndarray, "degree point set"]
     leverages: Float[np.ndarray, "degree point set"]
+
+    def of_degrees(self, degrees: np.ndarray) -> "Evaluated":
+        """From a row for every degree from 0 up, the constant's row and those of these."""
+        return Evaluated(*(part[np.append(0, degrees)] for part in self))
 
 
 class Predictive(NamedTuple):
@@ -30,7 +38,7 @@ class Predictive(NamedTuple):
     centred leverage h, its centre and its squared scale are
 
         mean_shrink * ybar + shrink * (yhat - ybar)
-        variance * (1 + mean_shrink / n + shrink * h)
+        variance * (1 / weight + mean_shrink / n + shrink * h)
 
     The prior shrinks the mean of y by the factor `mean_shrink`, and the rest of the curve by
     `shrink`. A criterion that does not integrate over g has a single node.
@@ -50,42 +58,47 @@ class Predictive(NamedTuple):
         cls, criterion: Criterion, summary: Summary, total: Float[np.ndarray, " set"], units: Units
     ) -> "Predictive":
         """Derive it from the fits. `total` is SSE_0 in standard units, and `units` are y's."""
-        sizes, n = criterion.sizes, criterion.sizes.points
+        sizes, freedom = criterion.sizes, criterion.freedom(criterion.sizes.degree)
         q = np.where(summary.exact, 0.0, summary.unexplained)[None]
         fields: tuple
         if criterion.name == "finite-tau":
             phi, spread = finite_tau(criterion.tau, sizes.degree, q, summary.mean_part)
-            fields = (1.0, 1 - 1 / phi, 1 - 1 / phi, total * spread / n, n)
-        elif criterion.name == "g-prior" or criterion.name in G_DENSITIES:
+            fields = (1.0, 1 - 1 / phi, 1 - 1 / phi, total * spread / freedom)
+        elif criterion.name in G_CRITERIA:
             g: Any = criterion.g
             share: Any = 1.0
             if density := G_DENSITIES.get(criterion.name):
                 _, g, share = quadrature(density, summary.unexplained, sizes, criterion.nodes)
                 g = np.where(summary.exact, np.inf, g)  # the limit as the residuals vanish
             prior_weight = 1 / (1 + g)
-            variance = total * (q + prior_weight * (1 - q)) / (n - 1)
-            fields = (share, 1.0, 1 - prior_weight, variance, n - 1)
+            variance = total * (q + prior_weight * (1 - q)) / freedom
+            fields = (share, 1.0, 1 - prior_weight, variance)
         else:
-            freedom = n - 1 - sizes.degree
-            fields = (1.0, 1.0, 1.0, total * q / freedom, freedom)
-        return cls(criterion, units, *np.broadcast_arrays(*fields))
+            fields = (1.0, 1.0, 1.0, total * q / freedom)
+        return cls(criterion, units, *np.broadcast_arrays(*fields, freedom))
 
-    def means(self, at: Evaluated) -> Float[np.ndarray, "degree point set"]:
+    def means(self, at: Evaluated) -> Float[np.ndarray, "model point set"]:
         """The mean of a new y in the user's units, given each of the criterion's degrees."""
         shrinks = ((self.share * s).sum(axis=0)[:, None] for s in (self.mean_shrink, self.shrink))
-        centres = self._centres(at.curves[0], at.curves[self.criterion.degrees], *shrinks)
+        centres = self._centres(at.curves[0], at.curves[1:], *shrinks)
         return self.units.original(centres)
 
     def interval(
-        self, posterior: Float[np.ndarray, "degree 1"], at: Evaluated, level: float
+        self,
+        posterior: Float[np.ndarray, "model 1"],
+        at: Evaluated,
+        level: float,
+        weight: Float[np.ndarray, " point"],
     ) -> Float[np.ndarray, "point 2"]:
         """One data set's central interval at each x, with the degrees mixed by `posterior`."""
         tail, n = (1 - level) / 2, self.criterion.sizes.points
         weights = (self.share * posterior).ravel()
         order = np.argsort(weights)
         kept = order[np.cumsum(weights[order]) > NEGLIGIBLE * tail]
+        fewer, weights = thinned(weights[kept], MOST_COMPONENTS)
         # `kept` indexes a flattened (node, degree) array.
-        degree = self.criterion.degrees[kept % len(posterior)]
+        kept = kept[fewer]
+        degree = 1 + kept % len(posterior)
         fields = self.mean_shrink, self.shrink, self.variance, self.freedom
         mean_shrink, shrink, variance, freedom = (field.ravel()[kept] for field in fields)
 
@@ -95,9 +108,11 @@ class Predictive(NamedTuple):
                 curves, leverages = (part[:, rows, 0].T for part in at)
                 centres = self._centres(curves[:, :1], curves[:, degree], mean_shrink, shrink)
                 centred = leverages[:, degree] - leverages[:, :1]
-                scales = np.sqrt(variance * (1 + mean_shrink / n + shrink * centred))
+                scales = np.sqrt(
+                    variance * (1 / weight[rows, None] + mean_shrink / n + shrink * centred)
+                )
                 both = [
-                    side * lower_quantile(tail, weights[kept], side * centres, scales, freedom)
+                    side * lower_quantile(tail, weights, side * centres, scales, freedom)
                     for side in (1, -1)
                 ]
                 return self.units.original(np.stack(both, axis=1))

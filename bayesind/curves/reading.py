@@ -2,33 +2,24 @@
 
 from collections.abc import Hashable
 
-import numpy as np
-import pandas as pd
-
-from bayesind.curves.inputs import check_digits
+from bayesind.curves.columns import Column, check_footer
 from bayesind.errors import InputError, listing
-from bayesind.tables import Table, TableSource, ambiguity, open_table
+from bayesind.tables import Table, TableSource, open_table
 
 
 def read_points(
-    data: TableSource, x: str | None, y: str | None
-) -> tuple[pd.DataFrame, int, list[str]]:
-    """The rows that have both x and y, the number of rows left out, and notes for the user."""
+    data: TableSource, x: str | None, y: str | None, weights: str | None
+) -> tuple[Column, Column, Column | None, list[str]]:
+    """The columns of x, y and any weights, and notes for the user."""
     table = open_table(data, "data")
-    columns, notes = _columns(table, {"x": x, "y": y})
-    values = table.numbers(columns, missing=True)
-    table.require(~np.isinf(values), "Give a finite number, or empty the cell.", columns)
-    missing = np.isnan(values).any(axis=1)
-    ambiguity.check_footer(table.only(*columns), values)
-    for column, numbers in zip(columns, values.T, strict=True):
-        ambiguity.check_codes(table.only(column), numbers[:, None])
-    for column, numbers in zip(columns, values[~missing].T, strict=True):
-        large = len(numbers) and np.abs(numbers).max() > 2**53
-        if large and (text := table.text(column)[~missing]).str.fullmatch("-?[0-9]+").all():
-            check_digits(f"{table.source}, column {str(column)!r}", np.array(list(map(int, text))))
-    if count := int(missing.sum()):
-        notes.append(f"Left out {count:,} of {len(values):,} rows for a missing x or y.")
-    return pd.DataFrame(values[~missing], columns=list(map(str, columns))), count, notes
+    weighing = None if weights is None else table.column(weights)
+    names, notes = _columns(
+        table if weighing is None else table.without(weighing), {"x": x, "y": y}
+    )
+    columns = dict(zip(names, (Column.in_table(table, name) for name in names), strict=True))
+    check_footer(table, columns)
+    own = None if weighing is None else Column.in_table(table, weighing)
+    return columns[names[0]], columns[names[1]], own, notes
 
 
 def _columns(table: Table, asked: dict[str, str | None]) -> tuple[list[Hashable], list[str]]:

@@ -17,7 +17,7 @@ import pandas as pd
 from jaxtyping import Float
 
 from bayesind.compute import sizes
-from bayesind.errors import InputError
+from bayesind.errors import InputError, check_number
 from bayesind.progress import progress
 
 if TYPE_CHECKING:
@@ -26,6 +26,11 @@ if TYPE_CHECKING:
 CHAINS = 4
 LARGEST_R_HAT = 1.01
 LEAST_ESS = 400
+DEFAULT_TIME_LIMIT = 300.0
+# For a sampler whose time limit ends it long before its rounds have doubled so often.
+MOST_DOUBLINGS = 30
+# A round that is cut short by the time limit still takes so many draws, to show why it failed.
+FEWEST_DRAWS = 10
 
 
 class ConvergenceError(InputError):
@@ -51,6 +56,8 @@ class Round:
     """A further reason to reject the draws."""
     leading: int | None = None
     """How many of the first quantities are the likeliest to fail."""
+    wanted: int = 0
+    """How many draws each chain should have. A time limit may have left it fewer."""
 
 
 class Converged(NamedTuple):
@@ -58,6 +65,12 @@ class Converged(NamedTuple):
 
     draws: xr.Dataset
     diagnostics: pd.DataFrame
+
+
+def check_time_limit(time_limit: object) -> float:
+    if time_limit == math.inf:
+        return math.inf
+    return check_number("time_limit", time_limit, 0, strict=True)
 
 
 def converge(
@@ -111,10 +124,12 @@ def diagnose(latest: Round, which: slice = slice(None)) -> pd.DataFrame:
 def _faults(latest: Round, diagnostics: pd.DataFrame) -> list[str]:
     """A phrase for each check that the round fails."""
     r_hat, ess = diagnostics["r_hat"].fillna(np.inf), diagnostics["ess"].fillna(0)
+    draws = latest.quantities.shape[1]
     checks = {
         f"R-hat is {r_hat.max():.3f} for {r_hat.idxmax()}": r_hat.max() > LARGEST_R_HAT,
         f"the effective sample size is {ess.min():.0f} for {ess.idxmin()}": ess.min() < LEAST_ESS,
         f"{latest.divergences} transitions diverged": latest.divergences > 0,
+        f"each chain has only {draws:,} of its {latest.wanted:,} draws": draws < latest.wanted,
         str(latest.other_fault): latest.other_fault is not None,
     }
     return [fault for fault, failed in checks.items() if failed]

@@ -28,3 +28,25 @@ def categorical(
     if size is not None:
         return np.searchsorted(cumulative[0], rng.random(size) * cumulative[0, -1], side="right")
     return (cumulative <= rng.random((len(cumulative), 1)) * cumulative[:, -1:]).sum(axis=1)
+
+
+def thinned(
+    weights: Float[np.ndarray, " item"], most: int
+) -> tuple[Int[np.ndarray, " kept"], Float[np.ndarray, " kept"]]:
+    """At most so many of the items, with weights that stand for all of them.
+
+    Heavy items keep their weights. The others are sampled at even steps of their running total
+    (optimal resampling; Fearnhead and Clifford 2003).
+    """
+    (kept,) = np.nonzero(weights)
+    if len(kept) <= most:
+        return kept, weights[kept]
+    ordered = np.partition(weights, len(weights) - most)
+    leading = np.sort(ordered[-most:])
+    # If the i + 1 lightest of these are sampled along with the rest, each draw stands for steps[i].
+    steps = (ordered[:-most].sum() + leading.cumsum()) / np.arange(1, most + 1)
+    step = steps.min()
+    (heavy,), total = np.nonzero(weights > step), np.where(weights > step, 0, weights).cumsum()
+    draws = max(most - len(heavy), 1)
+    light = np.searchsorted(total, (np.arange(draws) + 0.5) * total[-1] / draws)
+    return np.append(heavy, light), np.append(weights[heavy], np.full(draws, total[-1] / draws))

@@ -12,6 +12,7 @@ from jaxtyping import Float
 
 from bayesind.compute.devices import on_device
 from bayesind.errors import InputError, check_choice, check_integer, check_number, listing
+from bayesind.inference.convergence import DEFAULT_TIME_LIMIT, check_time_limit
 from bayesind.overhypotheses import routes
 from bayesind.overhypotheses.alpha_prior import Rate
 from bayesind.overhypotheses.counts.counts import Counts, CountsSource
@@ -24,7 +25,6 @@ from bayesind.overhypotheses.results.one_kind import OverhypothesisFit
 from bayesind.overhypotheses.sampled.request import Request
 
 DEFAULT_CONCENTRATION = 0.5
-DEFAULT_TIME_LIMIT = 300.0
 # Each takes a `Request`, and gives draws and diagnostics.
 # They are named and not imported, so that the exact route loads neither JAX nor NumPyro.
 SAMPLERS = {
@@ -116,14 +116,6 @@ def check_settings(rate: object, draws: object, seed: object) -> tuple[Rate, int
     """Check the options that both models take, and return them as numbers."""
     checked = None if rate is None else check_number("rate", rate, 1e-9, 1e9)
     return checked, check_integer("draws", draws, 100, 100_000), check_integer("seed", seed)
-
-
-def check_time_limit(time_limit: object) -> float:
-    return (
-        math.inf
-        if time_limit == math.inf
-        else check_number("time_limit", time_limit, 0, strict=True)
-    )
 
 
 def check_concentration(concentration: object) -> float:

@@ -1,8 +1,11 @@
 """Figures for the choice among curves."""
 
+from collections.abc import Iterable
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.dates import ConciseDateFormatter
 from matplotlib.ticker import MaxNLocator
 
 from bayesind.plots.style import COLOURS, axes_or_new, styled
@@ -14,13 +17,17 @@ OUTCOME_COLOURS = COLOURS[0], COLOURS[5], COLOURS[4]  # blue, light blue and ora
 
 @styled
 def curves(
-    points: pd.DataFrame, band: pd.DataFrame, level: float = 0.95, ax: Axes | None = None
+    points: pd.DataFrame,
+    band: pd.DataFrame,
+    level: float = 0.95,
+    ax: Axes | None = None,
+    log: Iterable[str] = (),
 ) -> Axes:
     """Plot the data, the predictive band and the fitted curves.
 
     `points` has two columns, x and y, whose names label the axes. `band` is the result of
     `fit.band` or `fit.predict`. If it has columns besides `mean`, `lower` and `upper`, each is
-    drawn as a curve; otherwise `mean` is.
+    drawn as a curve; otherwise `mean` is. The axes in `log`, x or y, get a log scale.
     """
     ax = axes_or_new(ax)
     band = band.set_index("x") if "x" in band else band
@@ -31,12 +38,19 @@ def curves(
     for position, (name, values) in enumerate(lines.items()):
         label = name if isinstance(name, str) else f"degree {name}"
         ax.plot(band.index, values, DASHES[position % len(DASHES)], label=label, zorder=3)
-    x, y = points.to_numpy(dtype=float).T
+    x, y = points.iloc[:, 0], points.iloc[:, 1].to_numpy(dtype=float)
+    ax.set(**{f"{axis}scale": "log" for axis in log})
+    if x.dtype.kind == "M":
+        ax.xaxis.set_major_formatter(ConciseDateFormatter(ax.xaxis.get_major_locator()))
     crowded = len(points) > 200
     ax.plot(x, y, "ko", ms=1.5 if crowded else None, mew=0, alpha=0.35 if crowded else 1)
     # A high degree can swing far beyond the data, which would then be a flat line.
-    reach, (low, high) = np.ptp(y) / 2 or np.inf, ax.get_ylim()
-    ax.set_ylim(max(low, y.min() - reach), min(high, y.max() + reach))
+    scale, (low, high) = ax.yaxis.get_transform(), ax.get_ylim()
+    ends = scale.transform([y.min(), y.max()])
+    least, most = scale.inverted().transform(
+        ends + np.array([-1, 1]) * (np.ptp(ends) / 2 or np.inf)
+    )
+    ax.set_ylim(max(low, least), min(high, most))
     ax.set(xlabel=str(points.columns[0]), ylabel=str(points.columns[1]))
     ax.legend()
     return ax

@@ -4,11 +4,9 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from bayesind.plots.style import COLOURS, axes_or_new, name_ticks, styled
+from bayesind.plots.style import COLOURS, axes_or_new, make_room, name_ticks, styled
 
 MOST_BARS = 40
-# A figure of the usual size can show the few. Up to the most, it grows by so much for each name.
-FEW_NAMES, MOST_NAMES, NAME_INCHES = 24, 150, 0.09
 LINE_STYLES = ("-", "--", ":", "-.")  # dimensions often coincide, and must still be told apart
 
 
@@ -116,7 +114,7 @@ def _heat_map(matrix: pd.DataFrame, xlabel: str, label: str, ax: Axes | None) ->
     image = ax.imshow(matrix.to_numpy(float), vmin=0, vmax=1, aspect="auto")
     ax.figure.colorbar(image, ax=ax, label=label, shrink=min(1, 30 / len(matrix) + 0.2))
     _label_x_axis(ax, matrix.columns)
-    name_ticks(ax.yaxis, list(matrix.index), _make_room(ax, len(matrix), vertical=True))
+    name_ticks(ax.yaxis, list(matrix.index), make_room(ax, len(matrix), vertical=True))
     ax.set(xlabel=xlabel, ylabel="group")
     return ax
 
@@ -124,16 +122,4 @@ def _heat_map(matrix: pd.DataFrame, xlabel: str, label: str, ax: Axes | None) ->
 def _label_x_axis(ax: Axes, names: pd.Index) -> None:
     """Put names along the x axis, turned upright if they would overlap."""
     crowded = len(names) * max(len(str(name)) + 1 for name in names) > 40
-    name_ticks(ax.xaxis, list(names), _make_room(ax, len(names)), rotation=90 * crowded)
-
-
-def _make_room(ax: Axes, names: int, vertical: bool = False) -> int:
-    """Enlarge a figure that holds only this plot to fit its names, and say how many it can show."""
-    figure, place = ax.get_figure(root=True), ax.get_subplotspec()
-    alone = place is not None and place.get_topmost_subplotspec().get_geometry()[:2] == (1, 1)
-    if figure is None or not alone or not FEW_NAMES < names <= MOST_NAMES:
-        return FEW_NAMES
-    size = figure.get_size_inches()
-    size[int(vertical)] = max(size[int(vertical)], NAME_INCHES * names + 1.6 - 0.6 * vertical)
-    figure.set_size_inches(size[0], size[1])
-    return names
+    name_ticks(ax.xaxis, list(names), make_room(ax, len(names)), rotation=90 * crowded)

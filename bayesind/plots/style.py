@@ -12,6 +12,8 @@ P = ParamSpec("P")
 
 # Okabe and Ito's palette.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999")
+# A figure of the usual size can show the few. Up to the most, it grows by so much for each name.
+FEW_NAMES, MOST_NAMES, NAME_INCHES = 24, 150, 0.09
 STYLE: Any = {
     "figure.figsize": (3.5, 2.7),
     "figure.constrained_layout.use": True,
@@ -58,3 +60,15 @@ def name_ticks(
     labels = [str(names[position]) for position in shown]
     labels = [label if len(label) <= longest else f"{label[: longest - 1]}…" for label in labels]
     axis.set_ticks(shown, labels, fontsize=6 if len(shown) > 12 else None, **text)
+
+
+def make_room(ax: Axes, names: int, vertical: bool = False) -> int:
+    """Enlarge a figure that holds only this plot to fit its names, and say how many it can show."""
+    figure, place = ax.get_figure(root=True), ax.get_subplotspec()
+    alone = place is not None and place.get_topmost_subplotspec().get_geometry()[:2] == (1, 1)
+    if figure is None or not alone or not FEW_NAMES < names <= MOST_NAMES:
+        return FEW_NAMES
+    size = figure.get_size_inches()
+    size[int(vertical)] = max(size[int(vertical)], NAME_INCHES * names + 1.6 - 0.6 * vertical)
+    figure.set_size_inches(size[0], size[1])
+    return names

@@ -73,12 +73,12 @@ class Display:
     """Functions that each draw one figure on the axes they are given."""
 
 
-def drawing(plot: str, *data: Any) -> Draw:
+def drawing(plot: str, *data: Any, **options: Any) -> Draw:
     """A call of a function in `bayesind.plots`, such as "curves:recovery", that awaits its axes.
 
     The function is given by name so that matplotlib is imported only if the figure is drawn.
     """
-    return lambda ax: pkgutil.resolve_name(f"bayesind.plots.{plot}")(*data, ax=ax)
+    return lambda ax: pkgutil.resolve_name(f"bayesind.plots.{plot}")(*data, ax=ax, **options)
 
 
 class Job(Settings):

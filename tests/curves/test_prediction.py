@@ -30,7 +30,7 @@ def textbook(degree, x_new):
 
 @pytest.mark.parametrize("criterion", ["max-likelihood", "aic", "bic"])
 def test_least_squares_criteria_mix_student_intervals(criterion):
-    fit = bi.fit_curve(GAS_X, GAS_Y, criterion=criterion)
+    fit = bi.fit_curve(GAS_X, GAS_Y, [1, 2, 3], criterion)
     below = 0
     for degree in (1, 2, 3):
         centre, leverage, sse, _ = textbook(degree, 40)

@@ -11,7 +11,7 @@ import numpy as np
 from jaxtyping import Float
 
 from bayesind.curves.polynomials.least_squares import LeastSquares
-from bayesind.curves.polynomials.recurrence import Columns, Recurrence
+from bayesind.curves.polynomials.recurrence import Recurrence, Sample
 
 CONTEXT = decimal.Context(prec=60)
 # One step of iterative refinement fits the residuals again, and adds that fit. It costs about a
@@ -25,9 +25,10 @@ _decimals: Callable[[np.ndarray], np.ndarray] = np.frompyfunc(decimal.Decimal, 1
 
 
 def power_coefficients(
-    fits: LeastSquares, x: Columns, y: Columns, degree: int
+    fits: LeastSquares, sample: Sample, degree: int, centre: float = 0.0
 ) -> Float[np.ndarray, " power"]:
-    """The least-squares coefficients for one data set."""
+    """The least-squares coefficients for one data set, of the powers of x - `centre`."""
+    x, y, weight = (part[:, 0] for part in sample)
     with decimal.localcontext(CONTEXT):
         shift, norm, coordinate = (_decimals(part[: degree + 1, 0]) for part in fits.recurrence[:3])
         x_scale, x_centre, y_scale, y_centre = _decimals(np.ravel([fits.x_units, fits.y_units]))
@@ -37,11 +38,13 @@ def power_coefficients(
         coordinate[0] += y_centre * y_scale * norm[0]
 
         if len(x) * (degree + 1) <= MOST_REFINED:
-            basis = Recurrence(shift, norm, coordinate, np.zeros(())).basis(_decimals(x[:, 0]))
-            if all(abs(values @ values - 1) < ORTHONORMAL for values in basis):
-                coordinate = coordinate + basis @ (_decimals(y[:, 0]) - coordinate @ basis)
+            basis = Recurrence(shift, norm, coordinate, np.zeros(())).basis(_decimals(x))
+            weighted = basis if (weight == 1).all() else basis * _decimals(weight)
+            if all(abs(a @ b - 1) < ORTHONORMAL for a, b in zip(basis, weighted, strict=True)):
+                coordinate = coordinate + weighted @ (_decimals(y) - coordinate @ basis)
 
         # Run the recurrence on vectors of coefficients, where multiplying by x is a shift.
+        shift -= decimal.Decimal(centre)
         previous, current = _decimals(np.zeros((2, degree + 1)))
         current[0] = 1 / norm[0]
         total = coordinate[0] * current

@@ -3,21 +3,20 @@
 import itertools
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 from jaxtyping import Float
 
-from bayesind.curves.criteria import CRITERIA, Criterion
-from bayesind.curves.g_priors import Sizes, node_count
+from bayesind.curves.criteria import G_CRITERIA, Criterion
 from bayesind.curves.inputs import finite_vector
 from bayesind.curves.polynomials.ties import distinct_values
-from bayesind.errors import InputError, check_choice, check_integer, check_number, listing
+from bayesind.errors import InputError, check_choice, check_integer, listing
 
 MOST_DEGREE = 100
-# By default, the degrees from 1 to this are compared.
-DEFAULT_DEGREE = 3
+# By default, the degrees from 0 to this are compared.
+DEFAULT_DEGREE = 20
 PRIORS = ("simplicity", "uniform")
 
 Prior: TypeAlias = str | Sequence[float] | np.ndarray | Mapping[int, float] | pd.Series
@@ -34,18 +33,34 @@ def check_degrees(degrees: Iterable[int], name: str = "degrees") -> list[int]:
     return checked
 
 
+def highest_by_default(criterion: str, points: int) -> int:
+    """A criterion with no g-prior rewards without limit a curve that nearly meets every point, so
+    it needs three points for each degree."""
+    most = points - 2 if criterion in G_CRITERIA else min(max(points // 3, 3), points - 2)
+    return max(min(most, DEFAULT_DEGREE), 1)
+
+
 def possible_degrees(
-    degrees: Iterable[int] | None, points: int, x: Float[np.ndarray, " point"] | None = None
+    degrees: Iterable[int] | None,
+    criterion: str,
+    prior: Prior,
+    points: int,
+    x: Float[np.ndarray, " point"] | None = None,
 ) -> list[int]:
-    """The degrees to compare: those asked for, or by default 1 to 3 as far as the data allow.
+    """The degrees to compare: those asked for, or by default 0 to 20 as far as the data allow.
 
     Degree k needs k + 2 points and k + 1 distinct values of x. The latter is checked if x is given.
+    A prior of weights says which degrees it is for: its keys, or else 1, 2, 3 and so on.
     """
+    if degrees is None and not isinstance(prior, str):
+        listed = not isinstance(prior, Mapping | pd.Series)
+        given: Any = prior
+        degrees = range(1, len(finite_vector("prior", given)) + 1) if listed else given.keys()
     asked = None if degrees is None else check_degrees(degrees)
-    top = DEFAULT_DEGREE if asked is None else max(asked)
+    top = highest_by_default(criterion, points) if asked is None else max(asked)
     distinct = points if x is None else int(distinct_values(x[:, None], top + 1)[0])
     highest = min(distinct - 1, points - 2)
-    asked = asked or list(range(1, max(1, min(top, highest)) + 1))
+    asked = asked or list(range(max(1, min(top, highest)) + 1))
     if max(asked) > highest:
         need, have = f"{max(asked) + 2} points", points
         if highest < points - 2:
@@ -60,12 +75,13 @@ def possible_degrees(
 def prior_weights(prior: Prior, degrees: Sequence[int]) -> Float[np.ndarray, " degree"]:
     """Each degree's prior probability.
 
-    The simplicity prior is the paper's 2^-degree, and leaves some probability for curves that are
-    not compared. Every other prior is normalised.
+    The simplicity prior is the paper's 2^-degree, and without degree 0 it leaves some probability
+    for curves that are not compared. Every other prior is normalised.
     """
     if isinstance(prior, str):
         simplicity = check_choice("prior", prior, PRIORS) == "simplicity"
-        return 0.5 ** np.array(degrees) if simplicity else np.full(len(degrees), 1 / len(degrees))
+        weights = (0.5 if simplicity else 1.0) ** np.array(degrees)
+        return weights if simplicity and min(degrees) else weights / weights.sum()
     if isinstance(prior, Mapping | pd.Series):
         keys = list(prior.keys())
         if len(keys) != len(degrees) or set(keys) != set(degrees):
@@ -90,14 +106,8 @@ def make_criterion(
 ) -> Criterion:
     """The checked criterion, with the degrees in rising order."""
     order = np.argsort(degrees)
-    return Criterion(
-        name=check_choice("criterion", name, CRITERIA),
-        nodes=node_count(points, max(degrees)),
-        sizes=Sizes.of(points, np.array(degrees)[order]),
-        prior=prior_weights(prior, degrees)[order],
-        g=float(points) if g is None else check_number("g", g, 0, strict=True),
-        tau=check_number("tau", tau, 0, strict=True),
-    )
+    weights = prior_weights(prior, degrees)[order]
+    return Criterion.named(name, points, g, tau).at(np.array(degrees)[order], weights)
 
 
 def catch_all(prior: Prior, criterion: Criterion) -> float | None:

@@ -13,12 +13,16 @@ from bayesind.curves.polynomials.rotations import LONGEST_UNCUT, orthogonalise
 from bayesind.curves.polynomials.stieltjes import run_forwards
 from bayesind.curves.polynomials.ties import close_to_next, merge_ties, tie_groups, tied_to_next
 from bayesind.curves.prediction import Predictive
-from bayesind.curves.units import Units
+from bayesind.curves.units import Units, power_of_two
 
 EPS = float(np.finfo(np.float64).eps)
 # Degree k fits exactly if sqrt(SSE) <= eps * (4 norm(y) + 128 (k + 1) norm(y - mean)). The first
 # term allows for the rounding of y itself, and the second for that of the rotations.
 ROUNDING_OF_Y, ROUNDING_OF_FIT = 4 * EPS, 128 * EPS
+# The degree below the first exact one must be at least so many times that bound.
+SUDDEN = 10
+# One short data set is fitted up to at least this degree, so that all such share a compilation.
+COMPILED_DEGREE = 20
 
 
 @dataclass(frozen=True)
@@ -39,7 +43,11 @@ class LeastSquares:
         sse = self.recurrence.sse()
         of_fit = np.outer(ROUNDING_OF_FIT * np.arange(1, len(sse) + 1), np.sqrt(sse[0]))
         rounding = ROUNDING_OF_Y * np.sqrt(self.mean_part + sse[0]) + of_fit
-        return np.where(sse <= rounding**2, 0.0, sse)
+        if not (below := sse <= rounding**2).any():
+            return sse
+        # Faint noise sinks below that bound by degrees, and is no exact fit.
+        sudden = np.vstack([np.full_like(sse[0], np.inf), sse[:-1]]) > (SUDDEN * rounding) ** 2
+        return np.where(np.logical_or.accumulate(below & sudden), 0.0, sse)
 
     @property
     def mean_part(self) -> Float[np.ndarray, " set"]:
@@ -63,15 +71,19 @@ class LeastSquares:
 Fields = tuple[Units, Units, Recurrence, Bool[np.ndarray, " set"]]
 
 
-def least_squares(x: Columns, y: Columns, degree: int) -> LeastSquares:
+def least_squares(
+    x: Columns, y: Columns, degree: int, weight: Columns | float = 1.0
+) -> LeastSquares:
     """Fit every degree up to `degree`. The values are finite; one column of x may serve all y.
 
-    Many data sets that share one x are projected onto one basis. Long data sets are fitted by
-    rotations, which can be split into blocks. Others try the faster Stieltjes procedure first.
+    One data set is fitted by rotations, and may have a `weight` for each point, with a mean of 1.
+    So are long ones, which can be split into blocks. Others try the faster Stieltjes procedure.
     """
-    count, sets = y.shape
-    if x.shape[1] == 1 and sets > 4 * count:
-        return LeastSquares(count, *_by_projection(x, y, degree))
+    count = len(y)
+    if y.shape[1] == 1:
+        top = degree if count > LONGEST_UNCUT else max(degree, COMPILED_DEGREE)
+        x_units, y_units, whole, crowded = _by_rotations(x, y, top, weight)
+        return LeastSquares(count, x_units, y_units, whole.up_to(degree), crowded)
     route = _by_rotations if count > LONGEST_UNCUT else _by_stieltjes
     return LeastSquares(count, *route(np.broadcast_to(x, y.shape), y, degree))
 
@@ -89,10 +101,10 @@ def _by_stieltjes(x: Columns, y: Columns, degree: int) -> Fields:
     return fields
 
 
-def _by_rotations(x: Columns, y: Columns, degree: int) -> Fields:
+def _by_rotations(x: Columns, y: Columns, degree: int, weight: Columns | float = 1.0) -> Fields:
     """Fit by Givens rotations, after scaling the data and merging replicates. Any data will do."""
     ordered = np.sort(x, axis=0)
-    x_scale = _power_of_two(ordered[0], ordered[-1])
+    x_scale = power_of_two(ordered[0], ordered[-1])
     ordered /= x_scale
     # At the median, and not the mean, an outlier does not cost the other values their digits.
     x_units = Units(x_scale, ordered[len(x) // 2].copy())
@@ -101,9 +113,10 @@ def _by_rotations(x: Columns, y: Columns, degree: int) -> Fields:
 
     crowded = np.asarray(close_to_next(ordered).any(axis=0))
     tied = np.flatnonzero(crowded)[tied_to_next(ordered[:, crowded]).any(axis=0)]
-    points, within = Points(x_units.standard(x), 1.0, y), np.zeros(y.shape[1])
+    root, within = np.sqrt(weight), np.zeros(y.shape[1])
+    points = Points(x_units.standard(x), root, y * root if np.ndim(root) else y)
     if len(tied) == x.shape[1]:
-        points, within = merge_ties(points.x, y, tie_groups(x / x_scale))
+        points, within = merge_ties(points.x, y, tie_groups(x / x_scale), weight)
     elif len(tied):
         groups = tie_groups(x[:, tied] / x_scale[tied])
         merged, within[tied] = merge_ties(points.x[:, tied], y[:, tied], groups)
@@ -114,37 +127,11 @@ def _by_rotations(x: Columns, y: Columns, degree: int) -> Fields:
     return x_units, y_units, recurrence._replace(top_sse=recurrence.top_sse + within), crowded
 
 
-def _by_projection(x: Float[np.ndarray, "point 1"], y: Columns, degree: int) -> Fields:
-    """Fit data sets that share one x, by projecting each y onto the orthonormal basis.
-
-    The basis comes from fitting the columns of the identity matrix: the coordinate of column i
-    along p_k is p_k(x_i).
-    """
-    count = len(x)
-    x_units, units, fits, crowded = _by_rotations(x.repeat(count, axis=1), np.eye(count), degree)
-    basis = fits.coordinate * units.scale
-    basis[0] = count**-0.5
-    residuals, y_units = _standardised(y)
-    coordinate = basis @ residuals
-    residuals -= basis.T @ coordinate
-    top_sse = np.einsum("ps,ps->s", residuals, residuals)
-    x_units, shift, norm, crowded = jax.tree.map(
-        lambda part: np.broadcast_to(part[..., :1], (*part.shape[:-1], y.shape[1])),
-        (x_units, fits.shift, fits.norm, crowded),
-    )
-    return x_units, y_units, Recurrence(shift, norm, coordinate, top_sse), crowded
-
-
 def _standardised(y: Columns) -> tuple[Columns, Units]:
     """A scaled and centred copy of y, and its units."""
     y = np.array(y, order="C")
-    scale = _power_of_two(y.min(axis=0), y.max(axis=0))
+    scale = power_of_two(y.min(axis=0), y.max(axis=0))
     y /= scale
     units = Units(scale, y.mean(axis=0))
     y -= units.centre
     return y, units
-
-
-def _power_of_two(low: np.ndarray, high: np.ndarray) -> Float[np.ndarray, " set"]:
-    """The scale that brings values within (-2, 2), where squares neither overflow nor vanish."""
-    return np.ldexp(0.5, np.frexp(np.maximum(high, -low))[1])

@@ -25,6 +25,15 @@ class Points(NamedTuple):
         return stacked(np.broadcast_arrays(*self), rows, self.y.shape[1])
 
 
+class Sample(NamedTuple):
+    """One data set in the user's units."""
+
+    x: Float[np.ndarray, "point 1"]
+    y: Float[np.ndarray, "point 1"]
+    weight: Float[np.ndarray, "point 1"]
+    """They have a mean of 1."""
+
+
 class Recurrence(NamedTuple):
     """The three-term recurrence of the orthonormal polynomials p_k, and y's coordinates in them.
 
@@ -37,6 +46,11 @@ class Recurrence(NamedTuple):
     """The sum of p_k(x) y. The fit of degree k is the sum of coordinate_j p_j over j <= k."""
     top_sse: Float[np.ndarray, "*set"]
     """The highest degree's sum of squared residuals."""
+
+    def up_to(self, degree: int) -> "Recurrence":
+        top_sse = self.top_sse + (self.coordinate[degree + 1 :] ** 2).sum(axis=0)
+        kept = slice(degree + 1)
+        return Recurrence(self.shift[kept], self.norm[kept], self.coordinate[kept], top_sse)
 
     def sse(self) -> Float[np.ndarray, "degree set"]:
         """Each degree's sum of squared residuals, added up from the top degree so none cancels."""

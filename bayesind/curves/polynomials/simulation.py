@@ -39,7 +39,7 @@ def simulate(
         y, truth = (legendre.legval(at, coefficients, tensor=False) for at in (x, new_x))
         fits = least_squares(x, y + rng.normal(0, noise, y.shape), int(degrees[-1]))
         summary, found = fits.summary(degrees), []
-        at = fits.recurrence.evaluate(fits.x_units.standard(new_x))
+        at = fits.recurrence.evaluate(fits.x_units.standard(new_x)).of_degrees(degrees)
         for criterion in criteria:
             weights = np.asarray(posterior(criterion, summary))
             means, best = fits.predictive(criterion).means(at), weights.argmax(axis=0)

@@ -37,7 +37,7 @@ def tie_groups(x: Columns) -> Int[np.ndarray, "point set"]:
 
 
 def merge_ties(
-    x: Columns, y: Columns, groups: Int[np.ndarray, "point set"]
+    x: Columns, y: Columns, groups: Int[np.ndarray, "point set"], weight: Columns | float = 1.0
 ) -> tuple[Points, Float[np.ndarray, " set"]]:
     """One weighted point for each group, and the sum of squares within the groups."""
     shape = (int(groups.max()) + 1, y.shape[1])
@@ -45,11 +45,12 @@ def merge_ties(
     cell = (groups * shape[1] + np.arange(shape[1])).ravel()
     value, member = np.zeros((2, math.prod(shape)))
     value[cell], member[cell] = x.ravel(), y.ravel()
-    size = np.bincount(cell, minlength=len(value))
+    weights = np.broadcast_to(weight, y.shape).ravel()
+    size = np.bincount(cell, weights, len(value))
     # Sums are taken around one member, so that equal values leave no rounding behind.
     excess = y.ravel() - member[cell]
-    mean_excess = np.bincount(cell, excess, len(value)) / np.maximum(size, 1)
-    within, root = (excess - mean_excess[cell]).reshape(y.shape), np.sqrt(size)
+    mean_excess = np.bincount(cell, weights * excess, len(value)) / np.where(size > 0, size, 1)
+    within, root = (excess - mean_excess[cell]).reshape(y.shape) * np.sqrt(weight), np.sqrt(size)
     merged = Points(*(part.reshape(shape) for part in (value, root, root * (member + mean_excess))))
     return merged, np.einsum("ps,ps->s", within, within)
 

@@ -49,9 +49,6 @@ def as_round(
     `from_prior`, alpha was drawn independently from its prior, and so needs no check.
     """
     counts, shape = request.counts, (len(chains), len(chains[0].kind))
-    if shape[1] < request.draws:  # the time limit cut the round short
-        short = f"each chain has only {shape[1]:,} of its {request.draws:,} draws"
-        fault = f"{fault}; {short}" if fault else short
     kind = np.stack([chain.kind for chain in chains])
     most = kind.max() + 1
     alpha = np.full((*shape, most, len(counts.dimensions)), np.nan)
@@ -86,4 +83,6 @@ def as_round(
     names = ["n_kinds", *(f"{name}[{group}]" for name in seen for group in groups)]
     series = [n_kinds, *(x.take(own) for x in seen.values())]
     dataset = xr.Dataset(variables, positions | labels)
-    return Round(dataset, names, np.dstack(series), divergences, fault, 1 + len(groups))
+    return Round(
+        dataset, names, np.dstack(series), divergences, fault, 1 + len(groups), request.draws
+    )

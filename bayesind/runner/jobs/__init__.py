@@ -11,6 +11,7 @@ JOBS = {
     "overhypothesis": "overhypothesis:OverhypothesisJob",
     "curve": "curve:CurveJob",
     "curve-simulation": "curve_simulation:CurveSimulationJob",
+    "terms": "terms:TermsJob",
     "profile": "profile:ProfileJob",
     "overlay": "profile:OverlayJob",
 }

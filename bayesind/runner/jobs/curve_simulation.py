@@ -46,7 +46,8 @@ class CurveSimulationJob(CurveSettings):
         return Display({"Criteria": table}, figures)
 
     def _criteria(self) -> list[Criterion]:
-        degrees = possible_degrees(self.degrees, self.points)
+        # Every criterion is offered the same degrees: by default, those that suit them all.
+        degrees = possible_degrees(self.degrees, "bic", self.prior, self.points)
         return [
             make_criterion(name, self.points, degrees, self.prior, self.g, self.tau)
             for name in dict.fromkeys(CRITERIA if self.criteria is None else self.criteria)

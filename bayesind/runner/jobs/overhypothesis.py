@@ -7,6 +7,7 @@ from typing import Any, Literal
 import pandas as pd
 
 from bayesind.errors import InputError, check_choice, check_integer
+from bayesind.inference.convergence import DEFAULT_TIME_LIMIT, check_time_limit
 from bayesind.overhypotheses import fit
 from bayesind.overhypotheses.counts.counts import Counts
 from bayesind.overhypotheses.counts.reading import NAME_THE_GROUPS, group_numbers
@@ -69,7 +70,7 @@ class OverhypothesisJob(Job):
     """With `kinds`: the Chinese restaurant process's concentration."""
     known: dict[str, Name] | None = None
     """With `kinds`: labels by group. Groups share a kind exactly if they have the same label."""
-    time_limit: float = fit.DEFAULT_TIME_LIMIT
+    time_limit: float = DEFAULT_TIME_LIMIT
     """With `kinds`: the seconds after which a sampler that has not passed its checks gives up."""
     method: str = "auto"
     """`auto`, `exact` or `nuts`; with `kinds`, `auto`, `exact`, `enumerate` or `gibbs`."""
@@ -117,7 +118,7 @@ class OverhypothesisJob(Job):
             raise InputError(
                 "`folds` compares the plain models. Remove `known`, `alpha` and `beta`."
             )
-        fit.check_time_limit(self.time_limit)
+        check_time_limit(self.time_limit)
         check_choice("method", self.method, KINDS_METHODS if self.kinds else ONE_KIND_METHODS)
         fit.check_settings(self.rate, self.draws, self.seed)
         fit.check_concentration(self.concentration)

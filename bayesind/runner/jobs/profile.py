@@ -36,12 +36,30 @@ class ProfileJob(PointsJob):
     """One point of a scaling profile. Sweep `size` for a series."""
 
     workload: Literal[
-        "table", "pairwise", "features", "tree", "chain", "web", "overhypothesis", "curve", "curves"
+        "table",
+        "pairwise",
+        "features",
+        "tree",
+        "chain",
+        "web",
+        "overhypothesis",
+        "curve",
+        "curves",
+        "terms",
     ]
-    """`evaluate` under one of six priors, `fit_overhypothesis` by NUTS, or a curve fit. `chain`
-    is a sparse `pairwise`, and `web` is `causal` with two random parents for each category."""
+    """`evaluate` under one of six priors, `fit_overhypothesis` by NUTS, a curve fit, or exact
+    `fit_terms`. `chain` is a sparse `pairwise`, and `web` is `causal` with two random parents for
+    each category."""
     vary: Literal[
-        "categories", "arguments", "premises", "negatives", "groups", "degree", "points", "sets"
+        "categories",
+        "arguments",
+        "premises",
+        "negatives",
+        "groups",
+        "degree",
+        "points",
+        "sets",
+        "terms",
     ]
     """Which of the sizes below `size` replaces."""
     size: Size
@@ -62,6 +80,8 @@ class ProfileJob(PointsJob):
     """The number of points in a data set."""
     sets: Size = 10_000
     """The number of data sets."""
+    terms: Size = 20
+    """The number of terms to choose among."""
     repeats: Size = 5
     """How many runs to time after the first, as far as half of `time_limit` allows."""
     time_limit: Annotated[float, Field(gt=0, le=10**6)] = 60.0

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 import bayesind as bi
+from bayesind.errors import check_integer
 
 CHECKED = 16  # how many arguments with a known strength lead each batch
 COUPLING = 1.5  # the log weight lost when two neighbours in the chain disagree
@@ -26,6 +27,7 @@ class Sizes(NamedTuple):
     degree: int
     points: int
     sets: int
+    terms: int
 
 
 class Cost(NamedTuple):
@@ -54,6 +56,7 @@ SIZES_OF = dict.fromkeys(("table", "pairwise", "features", "tree", "chain", "web
     "overhypothesis": ("groups",),
     "curve": ("degree", "points"),
     "curves": ("degree", "points", "sets"),
+    "terms": ("terms", "points"),
 }
 
 
@@ -79,6 +82,12 @@ def cost(workload: str, sizes: Sizes) -> Cost:
             return Cost(arguments, "arguments", operations, text, 20 * text)
         case "overhypothesis":
             return Cost(sizes.groups, "groups", 0, 16.0 * sizes.groups, 1000.0 * sizes.groups)
+        case "terms":
+            # A model needs its rotations (40), a lookup (10), and an exp and the sums (70).
+            models, cells = 2.0 ** min(sizes.terms, 200), float(sizes.points) * sizes.terms
+            return Cost(
+                models, "models", 120 * models + 2 * cells * sizes.terms, 8 * cells, 60 * cells
+            )
     values = float(sizes.points) * (sizes.sets if workload == "curves" else 1)
     items = (sizes.sets, "sets") if workload == "curves" else (sizes.points, "points")
     return Cost(*items, 16 * values * (sizes.degree + 1), 16 * values, 100 * values)
@@ -183,7 +192,27 @@ def curves(sizes: Sizes) -> Problem:
     return Problem(lambda: bi.fit_curves(xs, ys, degrees).sse, error)
 
 
-BUILDERS = (table, pairwise, features, tree, chain, web, overhypothesis, curve, curves)
+def terms(sizes: Sizes) -> Problem:
+    """Orthogonal cosines. Under the g-prior, a model's weight then follows from its columns' shares
+    of y, which are all alike, and so the sum needs only a term for each size."""
+    from scipy.special import gammaln, logsumexp
+
+    p, n = sizes.terms, max(sizes.points, sizes.terms + 3)
+    check_integer("terms", p, 1, 200)
+    waves = np.cos(np.pi * np.outer(np.arange(n) + 0.5, np.arange(1, p + 2)) / n)
+    data = pd.DataFrame(waves[:, :p], columns=_names(p)).assign(y=waves.sum(axis=1))
+    k = np.arange(p + 1)
+    logs = (n - 1 - k) / 2 * np.log1p(n) - (n - 1) / 2 * np.log1p(n * (1 - k / (p + 1)))
+    known = logsumexp(logs + gammaln(p + 1) - gammaln(k + 1) - gammaln(p - k + 1)) - p * np.log(2)
+    return Problem(
+        lambda: (
+            bi.fit_terms(data, criterion="g-prior", prior="uniform", method="exact").log_evidence
+        ),
+        lambda found: abs(math.expm1(found - known)),
+    )
+
+
+BUILDERS = (table, pairwise, features, tree, chain, web, overhypothesis, curve, curves, terms)
 WORKLOADS = {build.__name__: build for build in BUILDERS}
 
 

@@ -2,6 +2,7 @@
 
 import re
 import shutil
+import textwrap
 from collections.abc import Mapping
 from typing import TypedDict
 
@@ -58,10 +59,10 @@ def as_text(tables: Mapping[str, Excerpt], rows: int = TERMINAL_ROWS) -> str:
     """Lay tables out under their captions. Columns that do not fit the terminal go on below."""
     blocks = []
     for caption, table in tables.items():
-        lines = [table["columns"], *table["rows"][:rows]]
-        columns = []
-        for cells, numeric in zip(zip(*lines, strict=True), table["numeric"], strict=True):
-            texts = [plain(cell, TERMINAL_LETTERS) for cell in cells]
+        lines, columns = _lines(table, rows), []
+        for texts, numeric in zip(
+            map(list, zip(*lines, strict=True)), table["numeric"], strict=True
+        ):
             width = max(map(len, texts))
             texts.insert(1, "-" * width)
             columns.append([text.rjust(width) if numeric else text.ljust(width) for text in texts])
@@ -71,6 +72,16 @@ def as_text(tables: Mapping[str, Excerpt], rows: int = TERMINAL_ROWS) -> str:
         )
         blocks.append("\n".join(filter(None, [plain(caption), body, left_out(table, rows)])))
     return "\n\n".join(blocks)
+
+
+def _lines(table: Excerpt, rows: int) -> list[list[str]]:
+    """The header and the first rows. Long text is cut, but in the last column it is wrapped."""
+    lines, width = [], TERMINAL_LETTERS + 18 * (len(table["columns"]) == 1)
+    for *cells, last in [table["columns"], *table["rows"][:rows]]:
+        first, *more = textwrap.wrap(plain(last), width) if len(last) > width else [plain(last)]
+        lines.append([*(plain(cell, TERMINAL_LETTERS) for cell in cells), first])
+        lines += [[""] * len(cells) + [f"  {text}"] for text in more]
+    return lines
 
 
 def _panels(columns: list[list[str]]) -> list[list[list[str]]]:

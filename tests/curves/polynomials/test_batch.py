@@ -99,17 +99,17 @@ def test_data_of_a_similar_size_compiles_nothing(compilations):
     with compilations() as compiled:
         for sets, points in [(4000, 45), (5121, 52), (9000, 30)]:
             bi.fit_curves(*data(sets, points), range(1, 11), prior="uniform")
-        for points in range(10, 60, 7):
-            assert len(bi.fit_curve(*np.squeeze(data(1, points))).table) == 3
+        for points in range(10, 44, 7):
+            assert len(bi.fit_curve(*np.squeeze(data(1, points))).table) == min(points - 1, 21)
     assert compiled == []
 
 
 def test_memory_does_not_grow_with_the_input(monkeypatch):
     monkeypatch.setattr("bayesind.compute.parallel.core_count", lambda: 2)
     x, y = data(100_000, 50)
-    bi.fit_curves(x[:4000], y[:4000])
+    bi.fit_curves(x[:4000], y[:4000], range(3))
     tracemalloc.start()
-    bi.fit_curves(x, y)
+    bi.fit_curves(x, y, range(3))
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert peak < (x.nbytes + y.nbytes) / 2

@@ -15,8 +15,8 @@ POSTERIORS = {
 }
 
 
-def gas(*arguments, **options):
-    return bi.fit_curve(GAS_X, GAS_Y, *arguments, **options)
+def gas(degrees=(1, 2, 3), *arguments, **options):
+    return bi.fit_curve(GAS_X, GAS_Y, degrees, *arguments, **options)
 
 
 def test_table_ii():

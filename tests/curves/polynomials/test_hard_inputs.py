@@ -20,12 +20,12 @@ def posteriors(x, y, *arguments, **options):
 
 @pytest.mark.parametrize("x", [X + 4e9, X + 2000, X * 1e-200, X * -1e200, X * 5e-324, X * 9e306])
 def test_the_units_of_x_do_not_matter(x):
-    assert_allclose(posteriors(x, Y), posteriors(X, Y), atol=1e-12)
+    assert_allclose(posteriors(x, Y, range(9)), posteriors(X, Y, range(9)), atol=1e-12)
 
 
 @pytest.mark.parametrize("factor", [1e-150, 1e150, 1e-305, 1e305])
 def test_the_scale_of_y_does_not_matter(factor):
-    fit, plain = bi.fit_curve(X, Y * factor), bi.fit_curve(X, Y)
+    fit, plain = bi.fit_curve(X, Y * factor, range(4)), bi.fit_curve(X, Y, range(4))
     assert_allclose(posteriors(X, Y * factor), posteriors(X, Y), atol=1e-12)
     assert_allclose(fit.predict(25) / factor, plain.predict(25), rtol=1e-10)
     assert_allclose(fit.coefficients(2) / factor, plain.coefficients(2), rtol=1e-10)
@@ -48,7 +48,7 @@ def test_a_parabola_is_exact(n, spacing):
     x = np.sort(getattr(np.random.default_rng(n), spacing)(size=n))
     fit = bi.fit_curve(x, 0.3 - 1.7 * x + 0.1 * x**2)
     assert (fit.best_degree, fit.exact) == (2, True)
-    assert (fit.table.filter(like="posterior").T == [0, 1, 0]).all(axis=None)
+    assert fit.table.filter(like="posterior").eq(fit.degrees == 2, axis=0).all(axis=None)
     assert not fit.table.isna().any(axis=None)
     assert_allclose(fit.predict(2), [[-2.7] * 3], rtol=1e-11)
 
@@ -126,8 +126,11 @@ def test_the_catch_all_belongs_to_the_simplicity_prior():
 
 
 def test_default_degrees_go_as_far_as_the_data_allow():
-    assert bi.fit_curve(X[:3], Y[:3]).degrees.tolist() == [1]
-    assert bi.fit_curve(X % 3, Y).degrees.tolist() == [1, 2]
+    assert bi.fit_curve(X[:3], Y[:3]).degrees.tolist() == [0, 1]
+    assert bi.fit_curve(X % 3, Y).degrees.tolist() == [0, 1, 2]
+    assert bi.fit_curve(X, Y).degrees.tolist() == list(range(19))
+    assert bi.fit_curve(X, Y, criterion="bic").degrees.tolist() == list(range(7))
+    assert bi.fit_curve(np.arange(99), np.resize(Y, 99)).degrees.tolist() == list(range(21))
     assert bi.fit_curve([5, 5], [1, 2], [0]).coefficients().tolist() == [1.5]
 
 
@@ -157,15 +160,15 @@ def test_a_worker_thread_gets_float64_and_keeps_its_setting():
         ({"x": X * 0}, "highest possible degree is 0"),
         ({"x": [], "y": []}, "No degree is possible"),
         ({"x": X[1:]}, "x has 19 points and y has 20"),
-        ({"y": [*Y[:19], None]}, r"y\[19\] is nan"),
-        ({"y": np.ma.masked_equal(X, 4)}, r"y\[4\] is nan"),
+        ({"y": [*Y[:19], None]}, r"y\[19\] is missing"),
+        ({"y": np.ma.masked_equal(X, 4)}, r"y\[4\] is missing"),
         ({"x": [np.inf, *X[1:]]}, r"x\[0\] is inf"),
         ({"x": ["a"] * 20}, "x must hold real numbers"),
-        ({"x": pd.date_range("2020", periods=20)}, "x must hold real numbers"),
+        ({"y": pd.date_range("2020", periods=20)}, "only x may"),
         ({"x": pd.Series(X), "y": pd.Series(Y).sort_values()}, "different indexes"),
         ({"x": pd.Series(X), "y": pd.Series(Y, range(1, 21))}, "different indexes"),
         ({"x": 17 * 10**17 + 100 * np.arange(20)}, "Subtract 1700000000000000000"),
-        ({"prior": pd.Series([1, 1, 2])}, "Key the weights"),
+        ({"prior": pd.Series([1, 1, 2]), "degrees": [1, 2, 3]}, "Key the weights"),
         ({"y": Y * 1j}, "y must hold real numbers"),
         ({"y": [Y, Y]}, "one list of numbers"),
         ({"degrees": 3}, "range"),
@@ -175,7 +178,7 @@ def test_a_worker_thread_gets_float64_and_keeps_its_setting():
         ({"degrees": range(10**12)}, "from 0 to 100"),
         ({"criterion": "hyperg"}, "Did you mean 'hyper-g'"),
         ({"prior": "flat"}, "simplicity"),
-        ({"prior": [1, 2]}, "2 weights"),
+        ({"prior": [1, 2], "degrees": [1, 2, 3]}, "2 weights"),
         ({"prior": [1, -1, 1]}, "negative"),
         ({"prior": [0, 0, 0]}, "some positive"),
         ({"g": 0}, "g must be"),
@@ -190,7 +193,7 @@ def test_refusals(changes, message):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ((1, 4), "not fitted"),
+        ((1, 19), "not fitted"),
         ((1, None, 95), "level"),
         ((np.nan,), "x_new"),
         ((1e200,), "overflow"),

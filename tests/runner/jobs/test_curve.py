@@ -21,6 +21,7 @@ from tests.curves.oracles import GAS_X, GAS_Y
 ROOT = Path(__file__).parents[3]
 GAS = [ROOT / "experiments/curves/gas.csv", "--x", "Degree Days", "--y", "gas"]
 POSTERIOR = [0.95175036, 0.04487580, 0.00337384]
+PAPER = ["--set", "degrees=[1,2,3]"]
 ROWS = [f"{x},{y}" for x, y in zip(GAS_X, GAS_Y, strict=True)]
 SWAPPED = [f"{y},{x}" for x, y in zip(GAS_X, GAS_Y, strict=True)]
 
@@ -36,26 +37,28 @@ def write(folder, lines):
 
 
 def test_the_command_prints_the_table_and_tells_the_catch_all(cli):
-    result = cli("curve", *GAS)
+    result = cli("curve", *GAS, *PAPER)
     assert_allclose(printed(result).posterior, POSTERIOR, atol=5e-9)
     assert "leaves 0.125" in result.err
 
 
 def test_options(cli):
     table = printed(cli("curve", *GAS, "--max-degree", 7, "--criterion", "max-likelihood"))
-    assert table.posterior[6] == pytest.approx(0.592251, abs=5e-7)
+    assert table.posterior[7] == pytest.approx(0.592251, abs=5e-7)
     assert printed(cli("curve", *GAS, "--set", "prior=[0,1,1]")).posterior[0] == 0
 
 
 def test_predictions_become_the_main_table(cli):
-    table = printed(cli("curve", *GAS, "--predict", 40, "--predict", -5)).set_index(["curve", "x"])
+    table = printed(cli("curve", *GAS, *PAPER, "--predict", 40, "--predict", -5)).set_index(
+        ["curve", "x"]
+    )
     assert len(table) == 8
     assert_allclose(table.loc["averaged", 40][:3], [9.300264, 7.924245, 10.619427], atol=5e-7)
     assert table.least_squares["degree 1", 40] == pytest.approx(9.3474, abs=5e-5)
 
 
 def test_rows_with_a_missing_value_are_left_out_and_counted(cli, tmp_path):
-    result = cli("curve", write(tmp_path, ["x,y", "3,", *ROWS, "NA,4"]))
+    result = cli("curve", write(tmp_path, ["x,y", "3,", *ROWS, "NA,4"]), *PAPER)
     assert_allclose(printed(result).posterior, POSTERIOR, atol=5e-9)
     assert "Left out 2 of 11 rows" in result.err
 
@@ -72,7 +75,7 @@ def test_rows_with_a_missing_value_are_left_out_and_counted(cli, tmp_path):
     ],
 )
 def test_finding_the_columns(cli, tmp_path, lines, options, told):
-    result = cli("curve", write(tmp_path, lines), *options)
+    result = cli("curve", write(tmp_path, lines), *PAPER, *options)
     assert_allclose(printed(result).posterior, POSTERIOR, atol=5e-9)
     assert told in result.err
 
@@ -122,7 +125,7 @@ def test_a_curve_that_overflows_between_the_points_does_not_stop_the_command(cli
 def test_default_degrees_that_the_data_cut_short_are_told(cli, tmp_path):
     assert "No degree above" not in cli("curve", *GAS).err
     result = cli("curve", write(tmp_path, ["x,y", *ROWS, "9.97e36,4"]))
-    assert printed(result).degree.tolist() == [1]
+    assert printed(result).degree.tolist() == [0, 1]
     assert "No degree above 1 is compared" in result.err
 
 
@@ -137,13 +140,16 @@ def test_a_sweep_reads_its_file_once(tmp_path, monkeypatch):
     monkeypatch.setattr(reading, "open_table", lambda *a: opened.append(a) or open_table(*a))
     data = write(tmp_path, ["x,y", "3,", *ROWS])
     with reusing():
-        first, second = (CurveJob(data=data, criterion=name).run() for name in ("bic", "hyper-g"))
+        first, second = (
+            CurveJob(data=data, degrees=[1, 2, 3], criterion=name).run()
+            for name in ("bic", "hyper-g")
+        )
     assert (len(opened), first.notes) == (1, second.notes)
     assert_allclose(second.tables["degrees"].posterior, POSTERIOR, atol=5e-9)
 
 
 def test_the_figures_show_the_tables():
-    job = CurveJob(data=GAS[0], x="degree days", y="gas")
+    job = CurveJob(data=GAS[0], x="degree days", y="gas", degrees=[1, 2, 3])
     tables = run_job(job).tables
     curves, bars = (draw(Figure().subplots()) for draw in job.display(tables).figures.values())
     line, *_, points = curves.lines

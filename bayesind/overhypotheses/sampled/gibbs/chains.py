@@ -8,7 +8,14 @@ import numpy as np
 from bayesind.compute import sizes
 from bayesind.compute.devices import local_devices, on_cpu_if
 from bayesind.compute.parallel import in_threads
-from bayesind.inference.convergence import CHAINS, Converged, Round, converge
+from bayesind.inference.convergence import (
+    CHAINS,
+    FEWEST_DRAWS,
+    MOST_DOUBLINGS,
+    Converged,
+    Round,
+    converge,
+)
 from bayesind.numerics.variates import dirichlet
 from bayesind.overhypotheses.alpha_prior import from_odds
 from bayesind.overhypotheses.sampled.gibbs.anchors import Anchors
@@ -23,11 +30,8 @@ from bayesind.progress import Bar, progress
 WARM_UP = 500  # sweeps
 # The first round keeps every so many sweeps. A shorter one would take less time than its checks.
 FIRST_THINNING = 4
-# The time limit ends a run long before its rounds have doubled so often.
-MOST_DOUBLINGS = 30
 # The share of the free slots over which each chain's groups are dealt at the start.
 STARTS = (0.0, 0.2, 0.5, 0.9)
-FEWEST_DRAWS = 10
 # Slots that are full in no more than this share of the sweeps move no probability by more than
 # about that, which is far below its Monte Carlo error.
 SELDOM = 2e-4

@@ -86,7 +86,7 @@ def draw_noise(
 def sweeps(data: Data, slots: int, state: State, noise: Noise) -> State:
     """The state after each sweep."""
 
-    orders = noise.orders
+    orders: Any = noise.orders
 
     def attempt(state: State, noise: split_merge.Noise) -> tuple[State, None]:
         return split_merge.split_or_merge(data, slots, orders, state, noise), None
@@ -129,7 +129,7 @@ def _reassign(
     groups, slots = len(kind), len(tallies)
     rows = jnp.ones((groups, 1)) if single is None else single.rows
 
-    def logs_of(tallies: Array) -> Array:
+    def logs_of(tallies: Array) -> Any:
         if single is None:
             return tallies
         return single.sign[None] * log((tallies + single.prior[None]).clip(1))
@@ -148,7 +148,7 @@ def _reassign(
         slot = (below < uniform[group] * below[-1]).sum(dtype=kind.dtype)
         return jnp.where(is_free[group], slot, kind[group])
 
-    def next_move(state: tuple[Array, ...]) -> tuple[Array, ...]:
+    def next_move(state: Any) -> Any:
         """Most groups stay, and until one moves the tallies need no update."""
         group, new, tallies, logs = state
         group, slot = jax.lax.while_loop(

@@ -1,0 +1,236 @@
+"""One variable of a regression as numbers: from an array or a table, with its dates or levels."""
+
+import re
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from jaxtyping import Bool, Float
+
+from bayesind.curves import inputs
+from bayesind.errors import InputError, suggestion
+from bayesind.tables import Table, ambiguity, fold
+from bayesind.tables.numbers import GAPS, look_numeric
+
+DAY = pd.Timedelta(days=1)
+ISO_DATE = r"[0-9]{4}-[0-9]{2}(?:-[0-9]{2}(?:[T ][0-9].*)?)?"
+OTHER_DATE = r"[0-9]{1,4}([-/.])(?:[0-9]{1,2}|[A-Za-z]{3})\1[0-9]{1,4}(?: [0-9].*)?"
+# What pandas calls the contents of an array of dates.
+DATES = ("datetime64", "datetime", "date", "period")
+
+Vector = Float[np.ndarray, " row"]
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    name: str
+    values: Vector
+    """NaN in a gap. Dates are days since `origin`, and levels are their places in `levels`."""
+    place: Callable[[int], str]
+    """Where one of the values is, for the start of a message."""
+    origin: pd.Timestamp | None = None
+    levels: pd.Index | None = None
+    is_log: bool = False
+
+    @classmethod
+    def of(cls, name: str, values: Any) -> "Column":
+        """From numbers, dates or lengths of time in an array, a list or a pandas object."""
+        if isinstance(values, Column):
+            return values
+        if isinstance(values, pd.DataFrame) and values.shape[1] == 1:
+            values = values.iloc[:, 0]
+        labels = values.index if isinstance(values, pd.Series) else None
+        place = _Position(name, labels)
+        dated = _dated(name, values, place) if _may_be_dates(values) else None
+        return dated or cls(name, inputs.vector(name, values), place)
+
+    @classmethod
+    def in_table(cls, table: Table, column: Hashable, levels: bool | None = False) -> "Column":
+        """A table's column. With `levels` of None, it has levels if it holds text."""
+        name, cells, place = str(column), table.cells[column], _Cell(table.only(column), column)
+        if levels is None and isinstance(cells.dtype, pd.CategoricalDtype):
+            levels = True
+        if not levels and _may_be_dates(cells) and (dated := _dated(name, cells, place)):
+            return dated
+        if levels or (levels is None and _holds_words(table, column)):
+            return _with_levels(table, column, place)
+        values = table.numbers([column], missing=True)
+        ambiguity.check_codes(table.only(column), values)
+        seen = ~np.isnan(values[:, 0])
+        large = seen.any() and np.abs(values[seen]).max() > 2**53
+        if large and (text := table.text(column)[seen]).str.fullmatch("-?[0-9]+").all():
+            inputs.check_digits(f"{table.source}, column {name!r}", np.array(list(map(int, text))))
+        return cls(name, values[:, 0], place)
+
+    @property
+    def label(self) -> str:
+        """What the values are, such as `log(body)`."""
+        if self.origin is not None:
+            start = self.origin.date() if self.origin == self.origin.normalize() else self.origin
+            return f"({self.name} in days since {start})"
+        return f"log({self.name})" if self.is_log else self.name
+
+    def row(self, row: int) -> str:
+        """Where a value is, for the middle of a sentence: `y[3]`, or `row 5`."""
+        return re.sub(r"(?s).*?, (row .*), column .*", r"\1", self.place(row))
+
+    def require(self, valid: Bool[np.ndarray, " row"], remedy: str) -> None:
+        if not valid.all():
+            row = int(valid.argmin())
+            value = "missing" if np.isnan(self.values[row]) else f"{self.values[row]:g}"
+            raise InputError(f"{self.place(row)} is {value}. {remedy}")
+
+    def logged(self) -> "Column":
+        if self.origin is not None or self.levels is not None:
+            raise InputError(f"{self.name!r} holds no numbers. Take it out of `log`.")
+        self.require(~(self.values <= 0), "Only a positive number has a log. Take it out of `log`.")
+        return replace(self, values=np.log(self.values), is_log=True)
+
+    def like(self, fitted: "Column") -> Vector:
+        """New values of a column that was fitted, on its scale."""
+        self.require(np.isfinite(self.values), "A prediction needs a finite value there.")
+        if not len(self.values):
+            return self.values
+        if (self.origin is None) != (fitted.origin is None):
+            wanted = (
+                "numbers" if fitted.origin is None else f"dates, such as {fitted.origin.date()}"
+            )
+            raise InputError(f"{self.name} must hold {wanted}, as in the data.")
+        if self.origin is not None:
+            return self.values + (self.origin - fitted.origin) / DAY
+        if self.levels is not None and fitted.levels is not None:
+            places = fitted.levels.map(fold).get_indexer(self.levels.map(fold))
+            own = self.values.astype(int)
+            for row in np.flatnonzero(places[own] < 0)[:1]:
+                level = self.levels[own[row]]
+                hint = suggestion(level, fitted.levels)
+                raise InputError(f"{self.place(row)} is {level!r}, which was not fitted. {hint}")
+            return places[own].astype(float)
+        return self.logged().values if fitted.is_log else self.values
+
+    def original(self, values: np.ndarray) -> Any:
+        """Numbers on this scale as the user's dates or numbers."""
+        if self.origin is not None:
+            return (self.origin + pd.to_timedelta(values, "D")).round("ms")
+        with np.errstate(over="ignore"):
+            return np.exp(values) if self.is_log else values
+
+    def only(self, rows: np.ndarray) -> "Column":
+        """Some of the rows, with only the levels that they have."""
+        values, levels = self.values[rows], self.levels
+        if levels is not None:
+            used, values = np.unique(values, return_inverse=True)
+            levels = levels[used.astype(int)]
+        return replace(
+            self, values=values.astype(float), levels=levels, place=_Some(self.place, rows)
+        )
+
+
+def check_footer(table: Table, columns: Mapping[Hashable, Column]) -> None:
+    """Refuse a file whose last row may sum up the others in these columns."""
+    numeric = {n: c.values for n, c in columns.items() if c.levels is None and c.origin is None}
+    if numeric:
+        ambiguity.check_footer(table.only(*numeric), np.column_stack(list(numeric.values())))
+
+
+def names_in(option: str, names: Any) -> list[Any]:
+    """One name, or several, as a list."""
+    if isinstance(names, str | int):
+        return [names]
+    if not isinstance(names, Iterable):
+        raise InputError(f"{option} must be a column's name or a list of names, not {names!r}.")
+    return list(names)
+
+
+# A column's `place` is one of these three classes and not a closure, so that a fit can be pickled.
+
+
+@dataclass(frozen=True)
+class _Position:
+    name: str
+    labels: pd.Index | None
+
+    def __call__(self, row: int) -> str:
+        label = row if self.labels is None else self.labels[row]
+        return f"{self.name}[{repr(label) if isinstance(label, str) else label}]"
+
+
+@dataclass(frozen=True)
+class _Cell:
+    table: Table
+    column: Hashable
+
+    def __call__(self, row: int) -> str:
+        return self.table.place(row, self.column)
+
+
+@dataclass(frozen=True)
+class _Some:
+    place: Callable[[int], str]
+    rows: Sequence[int] | np.ndarray
+
+    def __call__(self, row: int) -> str:
+        return self.place(self.rows[row])
+
+
+def is_dated(values: Any) -> bool:
+    """Whether they are one array of dates, or of lengths of time."""
+    return getattr(getattr(values, "dtype", None), "kind", "") in ("m", "M") and values.ndim == 1
+
+
+def _may_be_dates(values: Any) -> bool:
+    """Whether the values are anything but an array of numbers."""
+    return getattr(getattr(values, "dtype", None), "kind", "O") in "OUmM"
+
+
+def _dated(name: str, values: Any, place: Callable[[int], str]) -> Column | None:
+    """Dates, as objects or as ISO 8601 text, or lengths of time; and None for anything else."""
+    cells = pd.Series(values if pd.api.types.is_list_like(values) else [values])
+    kind = pd.api.types.infer_dtype(cells)
+    if kind.startswith("timedelta"):
+        return Column(name, (pd.to_timedelta(cells) / DAY).to_numpy(float), place)
+    if kind == "string":
+        cells = cells.astype("str").str.strip().replace(["", *GAPS], None)
+        first = cells.dropna().head(9)
+        if first.str.fullmatch(OTHER_DATE).mean() > 0.5 and not first.str.fullmatch(ISO_DATE).any():
+            if look_numeric(first).any():  # such as 1.020.300
+                return None
+            raise InputError(
+                f"{place(int(cells.notna().argmax()))} is {first.iloc[0]!r}. If that is a date, "
+                "write it as year-month-day, such as 2024-03-31, so that the month is not in doubt."
+            )
+        if not first.str.fullmatch(ISO_DATE).mean() > 0.5:
+            return None
+    elif kind not in DATES:
+        return None
+    cells = pd.Series(pd.PeriodIndex(cells).to_timestamp()) if kind == "period" else cells
+    dates = pd.to_datetime(cells, format="ISO8601", utc=True, errors="coerce").dt.tz_localize(None)
+    for row in np.flatnonzero(dates.isna() & cells.notna())[:1]:
+        raise InputError(f"{place(row)} is {cells.iloc[row]!r}. Write a date like 2024-03-31.")
+    return Column(name, ((dates - dates.min()) / DAY).to_numpy(float), place, dates.min())
+
+
+def _holds_words(table: Table, column: Hashable) -> bool:
+    """A column that is mostly numbers holds numbers, so that a slip among them is refused."""
+    if pd.api.types.is_numeric_dtype(table.cells[column]):
+        return False
+    seen = pd.Series(table.text(column).unique())
+    numeric = look_numeric(seen)
+    return not numeric.all() and (numeric & seen.str.contains("[0-9]")).mean() <= 0.5
+
+
+def _with_levels(table: Table, column: Hashable, place: Callable[[int], str]) -> Column:
+    """The levels are in a categorical's own order, or else sorted."""
+    codes, seen = pd.factorize(table.text(column))
+    order = seen.sort_values()
+    if isinstance(table.cells[column].dtype, pd.CategoricalDtype):
+        order = seen[
+            pd.Series(table.cells[column].cat.codes.to_numpy()).groupby(codes).min().argsort()
+        ]
+    spelled = {fold(level): level for level in order[::-1]}
+    keys = pd.Index(dict.fromkeys(fold(level) for level in order if level not in ("", *GAPS)))
+    places = np.where(seen.isin(GAPS), -1, keys.get_indexer(seen.map(fold)))[codes]
+    levels = pd.Index([spelled[key] for key in keys])
+    return Column(str(column), np.where(places < 0, np.nan, places), place, levels=levels)
