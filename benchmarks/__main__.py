@@ -6,7 +6,16 @@ import importlib
 from benchmarks.harness import publish
 
 # Each suite's CASES maps a name to a function that returns a Markdown table.
-SUITES = ("induction", "overhypotheses", "curves", "runner", "devices", "interfaces", "xla")
+SUITES = (
+    "induction",
+    "overhypotheses",
+    "curves",
+    "terms",
+    "runner",
+    "devices",
+    "interfaces",
+    "xla",
+)
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
 parser.add_argument("names", nargs="*", default=SUITES, help=f"SUITE or SUITE.CASE, of {SUITES}")

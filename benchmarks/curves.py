@@ -117,7 +117,7 @@ def many_sets(spacing):
 
 def shared_x():
     x, y = data((10_000, 50), "uniform")
-    peer = Peer(lambda: bic_posterior(shared_qr_sse(x[0], y, 10), 50))
+    peer = Peer(lambda: bic_posterior(shared_qr_sse(x[0], y, 10), 50), target=1)
     return side_by_side(
         lambda: bi.fit_curves(x[0], y, range(1, 11), "bic").posterior,
         {"NumPy, one QR and two matrix products": peer},

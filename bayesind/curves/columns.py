@@ -46,24 +46,6 @@ class Column:
         dated = _dated(name, values, place) if _may_be_dates(values) else None
         return dated or cls(name, inputs.vector(name, values), place)
 
-    @classmethod
-    def in_table(cls, table: Table, column: Hashable, levels: bool | None = False) -> "Column":
-        """A table's column. With `levels` of None, it has levels if it holds text."""
-        name, cells, place = str(column), table.cells[column], _Cell(table.only(column), column)
-        if levels is None and isinstance(cells.dtype, pd.CategoricalDtype):
-            levels = True
-        if not levels and _may_be_dates(cells) and (dated := _dated(name, cells, place)):
-            return dated
-        if levels or (levels is None and _holds_words(table, column)):
-            return _with_levels(table, column, place)
-        values = table.numbers([column], missing=True)
-        ambiguity.check_codes(table.only(column), values)
-        seen = ~np.isnan(values[:, 0])
-        large = seen.any() and np.abs(values[seen]).max() > 2**53
-        if large and (text := table.text(column)[seen]).str.fullmatch("-?[0-9]+").all():
-            inputs.check_digits(f"{table.source}, column {name!r}", np.array(list(map(int, text))))
-        return cls(name, values[:, 0], place)
-
     @property
     def label(self) -> str:
         """What the values are, such as `log(body)`."""
@@ -128,11 +110,31 @@ class Column:
         )
 
 
-def check_footer(table: Table, columns: Mapping[Hashable, Column]) -> None:
-    """Refuse a file whose last row may sum up the others in these columns."""
-    numeric = {n: c.values for n, c in columns.items() if c.levels is None and c.origin is None}
-    if numeric:
-        ambiguity.check_footer(table.only(*numeric), np.column_stack(list(numeric.values())))
+def read_columns(
+    table: Table, kinds: Mapping[Hashable, bool | None], footer: bool = False
+) -> dict[Hashable, Column]:
+    """Some columns, each with whether it has levels. With None it has them if it holds text.
+
+    With `footer`, a file is refused if its last row may sum up the others.
+    """
+    found, dtypes = {}, table.cells.dtypes
+    for name, levels in kinds.items():
+        if levels or not pd.api.types.is_numeric_dtype(dtypes[name]):
+            found[name] = _unless_numbers(table, name, levels)
+    # All the numbers are read together, since one column may settle the others' decimal mark.
+    if numeric := [name for name in kinds if found.get(name) is None]:
+        values = table.numbers(numeric, missing=True)
+        if footer and table.from_file:
+            ambiguity.check_footer(table.only(*numeric), values)
+        for name, own in zip(numeric, np.array(values.T), strict=True):
+            _check_numbers(table, name, own)
+            found[name] = Column(str(name), own, _Cell(table, name))
+    return {name: found[name] for name in kinds}  # type: ignore[misc]
+
+
+def read_column(table: Table, name: object) -> Column:
+    """One column of numbers."""
+    return next(iter(read_columns(table, {table.column(name): False}).values()))
 
 
 def names_in(option: str, names: Any) -> list[Any]:
@@ -212,10 +214,27 @@ def _dated(name: str, values: Any, place: Callable[[int], str]) -> Column | None
     return Column(name, ((dates - dates.min()) / DAY).to_numpy(float), place, dates.min())
 
 
+def _unless_numbers(table: Table, name: Hashable, levels: bool | None) -> Column | None:
+    cells, place = table.cells[name], _Cell(table, name)
+    if levels or (levels is None and isinstance(cells.dtype, pd.CategoricalDtype)):
+        return _with_levels(table, name, place)
+    if (dated := _dated(str(name), cells, place)) or levels is not None:
+        return dated
+    return _with_levels(table, name, place) if _holds_words(table, name) else None
+
+
+def _check_numbers(table: Table, name: Hashable, values: Vector) -> None:
+    if table.from_file:
+        ambiguity.check_codes(table.only(name), values[:, None])
+    if np.fmax.reduce(abs(values), initial=0) > 2**53:
+        text = table.text(name)[~np.isnan(values)]
+        if text.str.fullmatch("-?[0-9]+").all():
+            where = f"{table.source}, column {str(name)!r}"
+            inputs.check_digits(where, np.array(list(map(int, text))))
+
+
 def _holds_words(table: Table, column: Hashable) -> bool:
     """A column that is mostly numbers holds numbers, so that a slip among them is refused."""
-    if pd.api.types.is_numeric_dtype(table.cells[column]):
-        return False
     seen = pd.Series(table.text(column).unique())
     numeric = look_numeric(seen)
     return not numeric.all() and (numeric & seen.str.contains("[0-9]")).mean() <= 0.5

@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable
 
-from bayesind.curves.columns import Column, check_footer
+from bayesind.curves.columns import Column, read_column, read_columns
 from bayesind.errors import InputError, listing
 from bayesind.tables import Table, TableSource, open_table
 
@@ -16,9 +16,8 @@ def read_points(
     names, notes = _columns(
         table if weighing is None else table.without(weighing), {"x": x, "y": y}
     )
-    columns = dict(zip(names, (Column.in_table(table, name) for name in names), strict=True))
-    check_footer(table, columns)
-    own = None if weighing is None else Column.in_table(table, weighing)
+    columns = read_columns(table, dict.fromkeys(names, False), footer=True)
+    own = None if weighing is None else read_column(table, weighing)
     return columns[names[0]], columns[names[1]], own, notes
 
 

@@ -53,21 +53,26 @@ class OctaveTable(NamedTuple):
         whole = np.concatenate([*map_batches(fitted, rows, len(x), sizes.TILE // 2)])
         return cls(whole, int(_bits(np.array(low))) >> MANTISSA - CELL_BITS, len(whole) // rows)
 
+    def parts(self) -> list["OctaveTable"]:
+        """A table for each part, of functions that have several."""
+        return [
+            self._replace(coefficients=own.copy()) for own in np.moveaxis(self.coefficients, 2, 0)
+        ]
+
     def padded(self) -> "OctaveTable":
         """With one of a few sizes, so that other data share its compilation."""
         size = sizes.padded_size(len(self.coefficients), 2**16, 4)
         return self._replace(coefficients=sizes.padded(self.coefficients, size))
 
     def at(self, row: Int[AnyArray, "..."], x: Float[AnyArray, "..."]) -> Float[AnyArray, "..."]:
-        """Function number `row` at `x`. Both must be within the table."""
+        """Function number `row` at `x`. Both must be within the table, which has one part."""
         bits, rest = _bits(x), MANTISSA - CELL_BITS
         cell = (bits >> rest) + (row * self.cells - self.first)
         position = (bits & 2**rest - 1) * 2.0**-rest
         table = self.coefficients
         own = table.take(cell, axis=0) if namespace(x) is np else take(table, cell)
-        by_power = namespace(x).moveaxis(own, x.ndim, 0)
-        position = position.reshape(by_power.shape[1 : x.ndim + 1] + (1,) * (table.ndim - 2))
-        return functools.reduce(lambda total, term: total * position + term, by_power[::-1])
+        powers = (own[..., power] for power in reversed(range(DEGREE + 1)))
+        return functools.reduce(lambda total, term: total * position + term, powers)
 
 
 def _bits(x: Any) -> Any:

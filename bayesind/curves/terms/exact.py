@@ -50,7 +50,7 @@ class ExactModels:
     def of(cls, tree: Tree, scoring: Scoring) -> "ExactModels":
         terms, members, work = len(tree.design.terms.free), len(tree.widths), tree.models
         compiled = tree.compiles(work >= FEWEST_COMPILED)
-        shared = (scoring._replace(table=scoring.table.padded()) if compiled else scoring,)
+        shared = (scoring.padded() if compiled else scoring,)
         masses, peaks = np.full((2, tree.branches), -np.inf)
         offsets, totals = [], []
         with progress("Models", work, "models", SAMPLE_IT) as bar:

@@ -6,13 +6,13 @@ only pass up the second moments of the later coefficients, at a constant cost fo
 """
 
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 from jaxtyping import Float
 
-from bayesind.compute.xla import ONE_CORE, with_options
+from bayesind.compute.xla import NO_LIBRARY_CALLS, ONE_CORE, as_single_kernel, with_options
 from bayesind.curves.criteria import Criterion
 from bayesind.curves.terms.regressions import shrinkage
 from bayesind.curves.terms.scoring import Block, Outside, Scoring
@@ -23,9 +23,10 @@ from bayesind.numerics.interpolation import OctaveTable
 from bayesind.progress import progress
 
 # NumPy takes fewer models than this sooner than they could be compiled for.
-FEWEST_COMPILED = 2**23
+FEWEST_COMPILED = 2**22
 
 Guess = Float[AnyArray, " _column"]
+Rows = list[tuple[Any, Any]]
 
 
 class Moments(NamedTuple):
@@ -50,14 +51,14 @@ def averaged(
     design, terms = tree.design, tree.design.terms
     work = len(only) * 2 ** len(terms.free) // tree.branches
     compiled = tree.compiles(min(work, tree.models) >= FEWEST_COMPILED)
-    table = scoring.tabulated(shrinkage, design, criterion)
+    tables = scoring.tabulated(shrinkage, design, criterion).parts()
     if compiled:
-        scoring, table = scoring._replace(table=scoring.table.padded()), table.padded()
+        scoring, tables = scoring.padded(), [table.padded() for table in tables]
 
     def of(level: Level) -> Moments:
-        own = guess[len(guess) - len(level.nodes.rows) :]
         if level.decided == tree.depth:
-            shared = scoring, table, log_evidence, own
+            own = guess[len(guess) - len(level.nodes.rows) :]
+            shared = log_evidence, own, scoring, tables
             bar.update(len(level.models) << len(tree.widths))
             return tree.each(_of_block(tree.widths), shared, level, compiled)
         width, found = terms.widths[level.decided], []
@@ -67,65 +68,75 @@ def averaged(
             whole = Moments(np.zeros((later, later, count)), np.zeros((2, count)))
             if len(places):
                 whole.products[..., places], whole.variances[..., places] = of(children)
-            found.append(_joined(part.nodes, width, whole, own))
+            found.append(_joined(_first_rows(part.nodes, width), whole, guess))
         return Moments(*(np.concatenate(parts, axis=-1) for parts in zip(*found, strict=True)))
 
     with progress("Coefficients", work, "models") as bar:
-        found = _with_kept(tree.top(), terms.fixed_width, of(tree.root()), guess)
+        found = of(tree.root())
+    if terms.fixed_width:  # no model is without these
+        both = Moments(*(np.concatenate([0 * part, part], axis=-1) for part in found))
+        found = _joined(_first_rows(tree.top(), terms.fixed_width), both, guess)
     return Moments(*(part[..., 0] for part in found))
 
 
 @functools.cache
 def _of_block(widths: tuple[int, ...]) -> Callable[..., Moments]:
-    @with_options(ONE_CORE)
-    def moments_of_subsets(
-        scoring: Scoring,
-        table: OctaveTable,
-        log_evidence: Any,
-        guess: Guess,
-        block: Block,
-        nodes: Nodes,
-        outside: Outside,
-    ) -> Moments:
-        xp, levels = namespace(nodes.sse), [nodes]
+    def down(
+        scoring: Scoring, tables: list[OctaveTable], block: Block, nodes: Nodes, outside: Outside
+    ) -> Any:
+        levels = []
         for width in widths:
-            levels.append(levels[-1].split(width))
-        weight = xp.exp(scoring.log_weights(levels[-1], block, outside) - log_evidence).ravel()
-        row, x, _ = scoring.places(levels[-1], block, outside)
-        loss, square, *variances = table.at(row, x).reshape(-1, 4).T * weight[None]
-        products = xp.stack([xp.stack([square, loss]), xp.stack([loss, weight])])
+            levels.append(_first_rows(nodes, width))
+            nodes = nodes.split(width)
+        row, x, _ = scoring.places(nodes, block, outside)
+        logs = scoring.log_weights(nodes, block, outside)
+        return logs.ravel(), [table.at(row, x).ravel() for table in tables], levels
+
+    def up(weight: Any, parts: list[Any], levels: list[Rows], guess: Guess) -> Moments:
+        xp, (loss, square, *variances) = namespace(weight), (part * weight for part in parts)
+        products = xp.stack([square, loss, loss, weight]).reshape(2, 2, -1)
         found = Moments(products, xp.stack(variances))
-        for width, level in zip(widths[::-1], levels[-2::-1], strict=True):
-            found = _joined(level, width, found, guess[len(guess) - len(level.rows) :])
+        for rows in levels[::-1]:
+            found = _joined(rows, found, guess)
         return found
+
+    @with_options(ONE_CORE, NO_LIBRARY_CALLS)
+    def moments_of_subsets(log_evidence: Any, guess: Guess, *given: Any) -> Moments:
+        logs, parts, levels = as_single_kernel(down, *given)
+        return as_single_kernel(up, namespace(logs).exp(logs - log_evidence), parts, levels, guess)
 
     return moments_of_subsets
 
 
-def _joined(nodes: Nodes, width: int, children: Moments, guess: Guess) -> Moments:
-    """The nodes' moments, from those of their children without the next term and with it."""
-    count = len(nodes.sse)
-    products, variances = (part[..., :count] for part in children)
-    for column in reversed(range(width)):
-        # A coefficient of 0 is -guess from its guess.
-        across = -guess[column] * products[-1]
-        products = _bordered(products, across, -guess[column] * across[-1])
-    kept = _with_kept(nodes, width, Moments(*(part[..., count:] for part in children)), guess)
-    return Moments(products + kept.products, variances + kept.variances)
+def _first_rows(nodes: Nodes, width: int) -> Rows:
+    """The row of R for each of the next columns if it is kept, and 1 over its pivot."""
+    chain = [nodes := nodes.kept(step > 0) for step in range(width)]
+    return [(own.rows[0], 1 / own.pivot) for own in chain]
 
 
-def _with_kept(nodes: Nodes, width: int, later: Moments, guess: Guess) -> Moments:
-    """The moments with the nodes' next columns in front, from those of the `later` ones."""
-    xp, (products, variances) = namespace(nodes.sse), later
-    chain: Sequence[Nodes] = [nodes := nodes.kept(step > 0) for step in range(width)]
-    for column in reversed(range(width)):
-        row, inverse = chain[column].rows[0], 1 / chain[column].pivot
-        unexplained = row[-1] - (guess[column:, None] * row[:-1]).sum(axis=0)
+def _joined(rows: Rows, children: Moments, guess: Guess) -> Moments:
+    """The nodes' moments, from those of their children without the next term and with it.
+
+    Each of its columns adds a first row and column to both children's matrices.
+    """
+    xp = namespace(children.products)
+    (without, kept), variances = (xp.split(part, 2, axis=-1) for part in children)
+    for at, (row, inverse) in reversed(list(enumerate(rows))):
+        own = guess[len(guess) - len(row) + 1 :]
+        unexplained = row[-1] - (own[:, None] * row[:-1]).sum(axis=0)
         slopes = xp.concatenate([-row[1:], unexplained[None]]) * inverse[None]
-        across = (slopes[:, None] * products).sum(axis=0)
-        own = (slopes * across).sum(axis=0) + variances[0] * inverse**2
-        products = _bordered(products, across, own)
-    return Moments(products, variances)
+        edge = (slopes[:, None] * kept).sum(axis=0)
+        corner = (slopes * edge).sum(axis=0) + variances[1][0] * inverse**2
+        # A coefficient of 0 is -guess from its guess.
+        other_edge = -own[0] * without[-1]
+        other_corner = -own[0] * other_edge[-1]
+        if at:
+            without, kept = (
+                _bordered(without, other_edge, other_corner),
+                _bordered(kept, edge, corner),
+            )
+    products = _bordered(without + kept, edge + other_edge, corner + other_corner)
+    return Moments(products, variances[0] + variances[1])
 
 
 def _bordered(matrix: Any, edge: Any, corner: Any) -> Any:

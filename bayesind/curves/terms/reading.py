@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from bayesind.curves import inputs
-from bayesind.curves.columns import Column, check_footer, names_in
+from bayesind.curves.columns import Column, names_in, read_column, read_columns
 from bayesind.curves.terms.terms import check_size
 from bayesind.errors import InputError, listing
 from bayesind.tables import Table, check_distinct
@@ -47,17 +47,16 @@ def read_variables(
     )
     if target in levels:
         raise InputError(f"y must hold numbers. Take {str(target)!r} out of `categorical`.")
-    columns = {target: Column.in_table(table, target)}
+    kinds: dict[Hashable, bool | None] = {target: False}
+    columns = read_columns(table, kinds | {n: n in levels or None for n in named}, footer=True)
     if columns[target].origin is not None:
         raise InputError(f"{str(target)!r} holds dates, which y may not. Give it as a number.")
-    columns |= {name: Column.in_table(table, name, name in levels or None) for name in named}
-    check_footer(table, columns)
     unused = [name for name in named if terms is None and _only_names(columns[name])]
     up, *across = (c.logged() if n in logs else c for n, c in columns.items() if n not in unused)
     if not across:
         raise InputError(f"{table.source} has no column to explain {str(target)!r} with. Add one.")
     if weighing is not None:
-        weights = Column.in_table(table, weighing)
+        weights = read_column(table, weighing)
     elif weights is not None:
         inputs.check_same_rows(None if table.from_file else table.cells, weights, "weights")
         weights = Column.of("weights", weights)

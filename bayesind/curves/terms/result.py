@@ -11,7 +11,7 @@ from jaxtyping import Float
 from bayesind.compute import sizes
 from bayesind.compute.precision import in_float64
 from bayesind.curves import checks, digits
-from bayesind.curves.columns import Column
+from bayesind.curves.columns import read_column, read_columns
 from bayesind.curves.criteria import Criterion, Summary
 from bayesind.curves.prediction import PREDICTED, Predictive
 from bayesind.curves.terms.best import BEST, BestModel
@@ -139,10 +139,11 @@ class TermsFit:
         level, design = check_number("level", level, 0, 1, strict=True), self._design
         table = open_table(as_table(new), "new")
         fitted = design.terms.variables
-        given = [Column.in_table(table, table.column(v.name), v.levels is not None) for v in fitted]
+        kinds = {table.column(own.name): own.levels is not None for own in fitted}
+        given = list(read_columns(table, kinds).values())
         values = [own.like(variable) for own, variable in zip(given, fitted, strict=True)]
         if isinstance(weights, str):
-            weights = Column.in_table(table, table.column(weights))
+            weights = read_column(table, weights)
         weight = design.weights.of_new(weights, len(table.cells))
         regressions, shares, predictive = self._mixture
         (intercept, *slopes), best, runs = self._averaged.standard, self._best, []

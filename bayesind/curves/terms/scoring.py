@@ -96,6 +96,9 @@ class Scoring(NamedTuple):
         high = 1 / self.least - 1 + self.shift
         return OctaveTable.of(rows, self.most_columns + 1, self.shift, max(high, self.shift))
 
+    def padded(self) -> "Scoring":
+        return self._replace(table=self.table.padded())
+
     def places(self, leaves: Nodes, block: Block, outside: Outside) -> tuple[Any, BySubset, Any]:
         """Each model's row and x in a table, and whether it is possible at all."""
         xp, shape = namespace(leaves.sse), (len(block.size), -1)

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from jaxtyping import Bool, Float, Int
 from numpy.polynomial import polynomial
+from scipy.special import binom
 
 from bayesind.curves.columns import Column
 from bayesind.errors import InputError, suggestion
@@ -121,6 +122,8 @@ class Terms:
         Each model counts for `per_column` to the power of its free columns. The counts are the
         coefficients of a generating polynomial, which is built up a variable at a time.
         """
+        if per_column == 1 and len(self.listed) == len(self.variables):
+            return binom(len(self.free), np.arange(len(self.free) + 1))
         gain = {term.factors: np.array([0, per_column**term.width]) for term in self.free}
         products = [term for term in self.free if len(set(term.factors)) > 1]
         widths = [term.width for term in self.listed]

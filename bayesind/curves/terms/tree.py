@@ -4,28 +4,32 @@ Its lowest nodes have decided all but a last block of terms, and each stands for
 complete it. A compiled kernel takes over from there, where nearly all the work is.
 """
 
+import functools
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Int
 
 from bayesind.compute import sizes
 from bayesind.compute.parallel import in_threads, spread
+from bayesind.compute.xla import options_of, with_options
 from bayesind.curves.terms.design import Design
 from bayesind.curves.terms.scoring import Block, Outside
 from bayesind.curves.terms.subsets import Nodes
 from bayesind.curves.terms.terms import Models
 
 # The last block has at most so many terms and columns. More would take longer to compile.
-BLOCK_TERMS, BLOCK_COLUMNS = 12, 16
+BLOCK_TERMS, BLOCK_COLUMNS = 11, 16
 # A *branch* is all the models that agree on the first so many terms. Each one's weight is kept.
 BRANCH_TERMS = 20
-# The models of one call of a kernel.
-MODELS_AT_ONCE = 2**17
+# A kernel takes so many models at a time, which fit a core's cache; and a call has so many tiles.
+TILE_MODELS, TILES = 2**15, 16
+# A node above the block costs about as much as so many models within it.
 NODE_COST = 1000
 
 Branches = Int[np.ndarray, " branch"]
@@ -76,7 +80,7 @@ class Tree:
 
     @property
     def cost(self) -> float:
-        """The work in models of a full block. A node above the block costs hundreds of those."""
+        """The work, counted in models of a full block."""
         return self.models * max(1, NODE_COST / 2 ** len(self.widths))
 
     def compiles(self, is_large: bool) -> bool:
@@ -131,7 +135,9 @@ class Tree:
         """`kernel(*shared, block, nodes, outside)`, whose results have the nodes as a last axis."""
         count, shared = len(level.models), (*shared, self.block)
         given = level.nodes, Outside.of(self.design.terms, self.members, level.models)
-        size = (sizes.for_device(MODELS_AT_ONCE) if compiled else 2**15) >> len(self.widths)
+        size = max(2 * TILE_MODELS >> len(self.widths), 1)
+        if compiled:
+            size = TILES * (sizes.for_device(TILE_MODELS) >> len(self.widths))
 
         def item(index: int) -> Any:
             rows = np.arange(index * size, (index + 1) * size)
@@ -140,7 +146,25 @@ class Tree:
 
         items = -(-count // size)
         if compiled:
-            results = spread(kernel, shared, item, items)
+            results = spread(_tile_by_tile(kernel), jax.device_put(shared), item, items)
         else:
             results = in_threads(lambda index: kernel(*shared, *item(index)), items)
         return jax.tree.map(lambda *parts: np.concatenate(parts, -1)[..., :count], *results)
+
+
+@functools.cache
+def _tile_by_tile(kernel: Callable[..., Any]) -> Callable[..., Any]:
+    @with_options(options_of(kernel))
+    @functools.wraps(kernel)
+    def tiled(*arguments: Any) -> Any:
+        *shared, nodes, outside = arguments
+        tiles = jax.tree.map(
+            lambda each: jnp.moveaxis(each.reshape(*each.shape[:-1], TILES, -1), -2, 0),
+            (nodes, outside),
+        )
+        found = jax.lax.map(lambda tile: kernel(*shared, *tile), tiles)
+        return jax.tree.map(
+            lambda each: jnp.moveaxis(each, 0, -2).reshape(*each.shape[1:-1], -1), found
+        )
+
+    return tiled

@@ -94,7 +94,7 @@ def test_the_compiled_tree_in_small_batches_agrees_with_one_block(kind, monkeypa
     ends = whole.predict(data[:3], force=True)
     monkeypatch.setattr(tree, "BLOCK_TERMS", 5)
     monkeypatch.setattr(tree, "BRANCH_TERMS", 4)
-    monkeypatch.setattr(tree, "MODELS_AT_ONCE", 2**8)
+    monkeypatch.setattr(tree, "TILE_MODELS", 2**6)
     monkeypatch.setattr(tree.Level, "parts", lambda own: tree.sizes.slices(len(own.models), 11))
     for module in (exact, moments):
         monkeypatch.setattr(module, "FEWEST_COMPILED", 0)
