@@ -1,7 +1,7 @@
 """The ways in which data can contradict a regression, and what to do about each.
 
-The checks look at the most probable model. Each fails in about one of 500 data sets that meet the
-assumptions, and only for a departure that is large enough to matter.
+The checks look at the most probable model. A test of the noise fails in at most about one of 500 data
+sets that meet the assumptions.
 """
 
 import textwrap
@@ -29,6 +29,9 @@ FRAGILE = 10.0
 SUSPECTS = 16
 # The noise is compared among this many bands of a variable, each of at least so many points.
 BANDS, FEWEST_IN_BAND, UNEQUAL = 5, 6, 1.5
+
+POINTS, SPREAD, TAILS, HIGHEST = "single points", "unequal noise", "heavy tails", "highest degree"
+FAR_OUT = "Check any far-out rows. If a column spans orders of magnitude, name it in `log`."
 
 
 class Check(NamedTuple):
@@ -76,10 +79,10 @@ class Verdict(NamedTuple):
 
     def refuse(self, doubtful: np.ndarray, new: Column) -> None:
         for row in np.flatnonzero(doubtful)[:1]:
-            _, _, finding, remedy = self.checks[0]
+            finding = self.checks[0].finding or "It lies in a gap, across which the curves swing."
             raise InputError(
                 f"There is no sound prediction for {new.place(row)}, as single points decide it. "
-                f"{finding} {remedy} To have the number all the same, set `force` to true."
+                f"{finding} {FAR_OUT} To have the number all the same, set `force` to true."
             )
 
 
@@ -111,15 +114,10 @@ def examine(
     return Verdict([check, *noise], rival, residuals)
 
 
-POINTS, SPREAD, TAILS = "single points", "unequal noise", "heavy tails"
-HIGHEST = "highest degree"
-
-
 def _single_points(
     rivals: Rivals, suspects: list[tuple[float, int, np.ndarray]], squares: Vector, y: Column
 ) -> tuple[Check, int | None]:
     criterion, summary, _, names, best = rivals
-    remedy = "Check any far-out rows. If a column spans orders of magnitude, name it in `log`."
     degrees, n = criterion.degrees, int(criterion.sizes.points)
     smaller = np.where((degrees < degrees[best]) & (criterion.prior > 0), squares, np.inf)
     if (ratio := np.sqrt(squares[best] / smaller.min())) > FRAGILE:
@@ -128,7 +126,7 @@ def _single_points(
             f"{names[best].capitalize()} predicts left-out points with {ratio:,.0f} times the "
             f"error of {names[rival]}."
         )
-        return Check(POINTS, False, finding, remedy), rival
+        return Check(POINTS, False, finding, FAR_OUT), rival
     rest = summary.unexplained * (1 - np.column_stack([s[2] for s in suspects])).clip(1e-15, 1)
     fewer = Summary((rest / rest[0]).clip(max=1), rest < 0, summary.mean_part / rest[0])
     with np.errstate(divide="ignore"):
@@ -143,7 +141,7 @@ def _single_points(
     suspect = int(swings.max(axis=0).argmax())
     rival = int(np.where(deciding[:, suspect], after[:, suspect], 0).argmin())
     finding = f"Without {y.row(suspects[suspect][1])}, {names[rival]} would beat {names[best]}."
-    return Check(POINTS, False, finding, remedy), rival
+    return Check(POINTS, False, finding, FAR_OUT), rival
 
 
 def _equal_noise(squares: Vector, variables: Mapping[str, Vector]) -> Check:

@@ -123,7 +123,13 @@ def read_columns(
             found[name] = _unless_numbers(table, name, levels)
     # All the numbers are read together, since one column may settle the others' decimal mark.
     if numeric := [name for name in kinds if found.get(name) is None]:
-        values = table.numbers(numeric, missing=True)
+        try:
+            values = table.numbers(numeric, missing=True)
+        except InputError as error:
+            if "is not a number" not in str(error) or None not in kinds.values():
+                raise
+            advice = "If a term's numbers are only codes, name it in `categorical`."
+            raise InputError(f"{error}\n{advice}") from None
         if footer and table.from_file:
             ambiguity.check_footer(table.only(*numeric), values)
         for name, own in zip(numeric, np.array(values.T), strict=True):

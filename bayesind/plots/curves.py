@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.dates import ConciseDateFormatter
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import LogFormatter, MaxNLocator
 
 from bayesind.plots.style import COLOURS, axes_or_new, styled
 
@@ -39,7 +39,11 @@ def curves(
         label = name if isinstance(name, str) else f"degree {name}"
         ax.plot(band.index, values, DASHES[position % len(DASHES)], label=label, zorder=3)
     x, y = points.iloc[:, 0], points.iloc[:, 1].to_numpy(dtype=float)
-    ax.set(**{f"{axis}scale": "log" for axis in log})
+    for name in log:
+        ax.set(**{f"{name}scale": "log"})
+        axis = getattr(ax, f"{name}axis")
+        axis.set_major_formatter("{x:g}")
+        axis.set_minor_formatter(LogFormatter(minor_thresholds=(1, 0.4)))
     if x.dtype.kind == "M":
         ax.xaxis.set_major_formatter(ConciseDateFormatter(ax.xaxis.get_major_locator()))
     crowded = len(points) > 200

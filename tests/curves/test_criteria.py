@@ -3,10 +3,12 @@
 import jax
 import numpy as np
 import pytest
+from numpy.testing import assert_allclose
 
 import bayesind as bi
-from bayesind.curves.criteria import Summary, log_weights
+from bayesind.curves.criteria import CRITERIA, Criterion, Summary, log_weights
 from bayesind.curves.polynomials.degrees import make_criterion
+from bayesind.numerics.interpolation import OctaveTable
 from tests.curves import oracles
 
 SIZES = {4: [0, 1, 2], 5: [2], 9: [1, 6, 7], 50: [3, 48], 102: [100], 1000: [2], 10**6: [1, 30]}
@@ -65,3 +67,22 @@ def test_a_given_g_is_used():
     table = bi.fit_curve(oracles.GAS_X, oracles.GAS_Y, [0, 2], "g-prior", g=100).table
     expected = oracles.log_fixed_g(100, table.sse[2] / table.sse[0], 9, 2, np.log)
     assert table.log_bayes_factor.tolist() == pytest.approx([0, expected], abs=1e-12)
+
+
+@pytest.mark.parametrize("criterion", CRITERIA)
+@pytest.mark.parametrize("points", [5, 60, 10**6])
+def test_a_table_of_a_criterion_agrees_with_it_between_its_nodes(criterion, points):
+    degrees, shift = (
+        np.unique(np.minimum([0, 1, 7, 40, 200], points - 2)),
+        2.0 ** -points.bit_length(),
+    )
+    rule = Criterion.named(criterion, points, None, 1e12)
+
+    def direct(rows, x):
+        q = np.tile(1 / (1 + (x - shift)), (len(degrees[rows]), 1))
+        return log_weights(rule.at(degrees[rows]), Summary(q, q < 0, np.full(len(x), 3.0)))
+
+    table = OctaveTable.of(direct, len(degrees), shift, 1e12)
+    x = np.exp(np.random.default_rng(0).uniform(np.log(shift), np.log(1e12), 300))
+    found = table.at(np.arange(len(degrees))[:, None], np.tile(x, (len(degrees), 1)))
+    assert_allclose(found, direct(slice(None), x), 1e-13, 1e-8)

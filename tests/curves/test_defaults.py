@@ -162,3 +162,17 @@ def test_each_of_many_data_sets_gets_the_default_degrees_that_it_can_support():
     for row in (1, 2, 3):
         one = bi.fit_curve(x[row], y[row]).posterior
         assert_allclose(many.posterior[row], one.reindex(many.degrees, fill_value=0), atol=1e-10)
+
+
+def test_no_absurd_answer_is_given_between_far_out_points():
+    rng, refused = np.random.default_rng(1), 0
+    for _ in range(100):
+        x = np.sort(rng.lognormal(0, 2.5, 20))
+        y = x**0.75 * rng.lognormal(0, 0.6, 20)
+        try:
+            mean, lower, upper = bi.fit_curve(x, y).predict(x[-2:].mean()).iloc[0]
+        except bi.InputError:
+            refused += 1
+        else:
+            assert upper > 0 and lower < mean < upper < lower + 100 * y.max()
+    assert 50 < refused < 100

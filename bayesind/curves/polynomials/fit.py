@@ -30,6 +30,9 @@ BAND_POINTS, BAND_CURVES = 80, 4
 # Among the default degrees, one whose curve is more than so many widths outside the 95% interval
 # counts in the mean as if it were only that far. A degree of probability 1e-9 can swing to 1e20.
 FURTHEST = 10
+# An interval between the points that is so many times as wide as y's range lies in a gap, across
+# which probable degrees swing freely.
+WILD = 100
 MOST_PLAIN_DIGITS = 13
 
 Vector = Float[np.ndarray, " point"]
@@ -279,6 +282,9 @@ class CurveFit:
                 runs.append(np.column_stack([shares[shares > 0] @ means, ends]))
                 if guarded:
                     doubts.append(self._verdict.doubts(at, self._best_row, usual, predictive.units))
+                if tamed:
+                    inside = (self._x.values.min() < x[rows]) & (x[rows] < self._x.values.max())
+                    doubts[-1] |= inside & (reach / FURTHEST > WILD * np.ptp(self._y.values))
         table = pd.DataFrame(self._y.original(np.concatenate(runs)), columns=PREDICTED)
         return table, np.concatenate(doubts or [np.zeros(len(x), bool)])
 

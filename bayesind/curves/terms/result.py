@@ -88,7 +88,7 @@ class TermsFit:
         return checks.as_table(self._best.checks())
 
     def top(self, k: int = 10) -> pd.DataFrame:
-        """The k most probable models, by `rank`; from the sampler, the best that it visited.
+        """The k most probable models, by `rank`; from the sampler, the best that it met.
 
         `terms` lists each one's terms, `model` is their sum as text, and `log_bayes_factor` is
         against a constant.

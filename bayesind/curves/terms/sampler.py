@@ -5,6 +5,7 @@ Correlated terms tend to share a block, so that one can take another's place in 
 chains go side by side, as an axis of NumPy's arrays.
 """
 
+import heapq
 import math
 import time
 from dataclasses import dataclass
@@ -27,6 +28,8 @@ from bayesind.progress import progress
 
 CHAINS, DRAWS, WARM_UP = 16, 500, 50
 BLOCK_TERMS = 7
+# So many of the best models that a step has weighed are kept for `top`.
+MOST_NOTED = 200
 # The log evidence has an error of about sqrt(2 / overlap), where the overlap is a number of draws.
 LEAST_OVERLAP = 20
 
@@ -44,6 +47,8 @@ class SampledModels:
     """The mean of each term's probability given the terms outside its block, which varies less
     than the draws do (Rao-Blackwellisation)."""
     diagnostics: pd.DataFrame
+    best: dict[bytes, float]
+    """The log weights of good models that the chains weighed, whether or not they drew them."""
 
     @classmethod
     def of(cls, design: Design, scoring: Scoring, seed: int, deadline: float) -> "SampledModels":
@@ -69,7 +74,9 @@ class SampledModels:
         remedy = "Raise `time_limit`, or give fewer terms."
         _, diagnostics = converge(run, remedy, MOST_DOUBLINGS, deadline)
         models, logs, chances = (np.stack(each, axis=1) for each in zip(*kept, strict=True))
-        return cls(design, scoring, models, logs, chances.mean(axis=(0, 1)), diagnostics)
+        return cls(
+            design, scoring, models, logs, chances.mean(axis=(0, 1)), diagnostics, chains.best
+        )
 
     @property
     def size(self) -> Float[np.ndarray, " size"]:
@@ -103,29 +110,28 @@ class SampledModels:
         return found if expit(found - own).sum() >= LEAST_OVERLAP else math.nan
 
     def top(self, count: int) -> tuple[Models, Weights]:
-        """The best of the models that were visited, with their log weights."""
-        models, logs, _ = self._visited
-        best = np.argsort(-logs, kind="stable")[:count]
-        return models[best], logs[best]
+        """The best of the models that were met, with their log weights."""
+        draws = map(np.ndarray.tobytes, np.concatenate(self.draws))
+        met = self.best | dict(zip(draws, self.logs.ravel(), strict=True))
+        best = heapq.nlargest(count, met, met.__getitem__)
+        return np.array([np.frombuffer(own, bool) for own in best]), np.array(
+            [met[own] for own in best]
+        )
 
     def weighted(self, most: int) -> tuple[Models, Weights]:
-        models, _, visited = self._visited
-        kept, weights = thinned(np.bincount(visited) / len(visited), most)
-        return models[kept], weights
-
-    @cached_property
-    def _visited(self) -> tuple[Models, Weights, Int[np.ndarray, " draw"]]:
-        """The different models, their log weights, and which of them each draw is."""
-        draws = np.concatenate(self.draws)
-        packed = np.packbits(draws, axis=1)
-        _, first, visited = np.unique(packed, True, True, axis=0)
-        return draws[first], self.logs.ravel()[first], visited
+        packed, visits = np.unique(
+            np.packbits(np.concatenate(self.draws), axis=1), axis=0, return_counts=True
+        )
+        kept, weights = thinned(visits / visits.sum(), most)
+        return np.unpackbits(packed[kept], 1, len(self.inclusion)) > 0, weights
 
 
 class Chains:
     def __init__(self, design: Design, scoring: Scoring, rng: np.random.Generator) -> None:
         self.design, self.scoring, self.rng, terms = design, scoring, rng, design.terms
         self.models, self.logs = np.zeros((CHAINS, len(terms.free)), bool), np.zeros(CHAINS)
+        self.best: dict[bytes, float] = {}
+        self.bar = -np.inf
         # Two terms are close if their columns are correlated, or if one needs the other.
         own = design.factor[:, terms.fixed_width : -1]
         starts, squares = terms.widths.cumsum() - terms.widths, (own.T @ own) ** 2
@@ -152,12 +158,22 @@ class Chains:
                 log_weights(self.design, self.scoring, self.models, block).T,
                 subsets(len(block)),
             )
+            self._note_best(block, logs)
             if log_odds is not None:
                 logs = np.where(logs > -np.inf, np.outer(log_odds, inside.sum(axis=1)), logs)
             drawn = categorical(logs, self.rng)
             self.models[:, block], self.logs = inside[drawn], logs[np.arange(CHAINS), drawn]
             chances[:, block] = softmax(logs, axis=1) @ inside
         return chances
+
+    def _note_best(self, block: np.ndarray, logs: Float[np.ndarray, "chain subset"]) -> None:
+        if (found := np.argwhere(logs > self.bar)).size:
+            models = self.models[found[:, 0]]
+            models[:, block] = subsets(len(block))[found[:, 1]]
+            self.best.update(zip(map(np.ndarray.tobytes, models), logs[*found.T], strict=True))
+        if len(self.best) > 2 * MOST_NOTED:
+            self.best = dict(heapq.nlargest(MOST_NOTED, self.best.items(), lambda own: own[1]))
+            self.bar = min(self.best.values())
 
 
 def log_weights(

@@ -1,5 +1,8 @@
 import functools
+import os
 import pickle
+import subprocess
+import sys
 
 import numpy as np
 import pandas as pd
@@ -176,3 +179,18 @@ def test_every_term_may_be_fixed():
     expected = np.linalg.lstsq(data.assign(one=1.0)[["one", "x0", "x1"]], data["y"])[0]
     assert_allclose(fit.coefficients["mean"], expected)
     assert fit.predict(data).shape == (60, 3)
+
+
+@pytest.mark.long
+def test_two_devices_give_what_one_does():
+    code = (
+        "import bayesind as bi; from tests.curves.terms.cases import correlated; "
+        "fit = bi.fit_terms(correlated(23)); print(*fit.inclusion, *fit.coefficients['sd'])"
+    )
+    one, two = (
+        subprocess.check_output(
+            [sys.executable, "-c", code], env=os.environ | {"JAX_NUM_CPU_DEVICES": n}
+        )
+        for n in "12"
+    )
+    assert_allclose(np.array(two.split(), float), np.array(one.split(), float), 1e-12)

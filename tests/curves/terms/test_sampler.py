@@ -23,6 +23,7 @@ def assert_agrees(data, **options):
 def test_twenty_correlated_terms():
     data = correlated(20, 80, shared=3).assign(x19=lambda rows: rows.x0 + 0.02 * rows.x19)
     exact, sampled, error = assert_agrees(data)
+    assert sampled.top()["model"].equals(exact.top()["model"])
     assert 0.1 < exact.inclusion["x19"] < 0.9
     gaps = abs(sampled.coefficients - exact.coefficients).div(exact.coefficients["sd"], axis=0)
     assert gaps["mean"].max() < error and gaps["sd"].median() < error
