@@ -1,7 +1,7 @@
 """The ways in which data can contradict a regression, and what to do about each.
 
-The checks look at the most probable model. A test of the noise fails in at most about one of 500 data
-sets that meet the assumptions.
+The checks look at the most probable model. A test of the noise fails in at most about one of 500
+data sets that meet the assumptions.
 """
 
 import textwrap

@@ -55,9 +55,8 @@ class OctaveTable(NamedTuple):
 
     def parts(self) -> list["OctaveTable"]:
         """A table for each part, of functions that have several."""
-        return [
-            self._replace(coefficients=own.copy()) for own in np.moveaxis(self.coefficients, 2, 0)
-        ]
+        each = np.moveaxis(np.asarray(self.coefficients), 2, 0)
+        return [self._replace(coefficients=own.copy()) for own in each]
 
     def padded(self) -> "OctaveTable":
         """With one of a few sizes, so that other data share its compilation."""

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.dates import ConciseDateFormatter
-from matplotlib.ticker import LogFormatter, MaxNLocator
+from matplotlib.ticker import LogFormatter, LogLocator, MaxNLocator
 
 from bayesind.plots.style import COLOURS, axes_or_new, styled
 
@@ -42,6 +42,7 @@ def curves(
     for name in log:
         ax.set(**{f"{name}scale": "log"})
         axis = getattr(ax, f"{name}axis")
+        axis.set_major_locator(LogLocator(numticks=6))
         axis.set_major_formatter("{x:g}")
         axis.set_minor_formatter(LogFormatter(minor_thresholds=(1, 0.4)))
     if x.dtype.kind == "M":
