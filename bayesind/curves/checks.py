@@ -5,12 +5,12 @@ data sets that meet the assumptions.
 """
 
 import textwrap
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from jaxtyping import Float
+from jaxtyping import Bool, Float
 from scipy import special
 
 from bayesind.curves.columns import Column, Vector
@@ -27,6 +27,9 @@ CLEAR, SWING = np.log(10), 8.0
 FRAGILE = 10.0
 # Only so many of the points that favour one model most are tried.
 SUSPECTS = 16
+# Within the data's range, a prediction lies in a gap that curves swing across if its interval is
+# `WILD` times as wide as y's range; or `WIDE` times, with a mean half that range beyond any y.
+WIDE, WILD = 2, 100
 # The noise is compared among this many bands of a variable, each of at least so many points.
 BANDS, FEWEST_IN_BAND, UNEQUAL = 5, 6, 1.5
 
@@ -64,25 +67,40 @@ class Rivals(NamedTuple):
 
 class Verdict(NamedTuple):
     checks: list[Check]
+    y: Column
+    best: int
     rival: int | None
     """The model that would win but for single points, if there is one."""
     residuals: Vector
     """The best model's, as in `Errors`."""
 
-    def doubts(self, at: Evaluated, best: int, ends: np.ndarray, units: Units) -> np.ndarray:
-        """Where a prediction hangs on those points: the rival is outside its 95% interval `ends`,
-        or it lies further from the data than any of them does. `at` is for the `Rivals`."""
-        if self.rival is None:
-            return np.zeros(len(ends), bool)
-        other = units.original(at.curves[self.rival])[:, 0]
-        return ~((ends[:, 0] <= other) & (other <= ends[:, 1]) & (at.leverages[best, :, 0] <= 1))
+    def doubts(
+        self, at: Evaluated, mean: Vector, ends: np.ndarray, inside: np.ndarray, units: Units
+    ) -> Bool[np.ndarray, " new"]:
+        """Which predictions hang on single points, from their `mean` and 95% interval `ends`.
 
-    def refuse(self, doubtful: np.ndarray, new: Column) -> None:
+        `at` is for the `Rivals`, and `inside` says which new points are within the data's range.
+        """
+        seen = self.y.original(np.array([self.y.values.min(), self.y.values.max()]))
+        span, width = np.ptp(seen), np.diff(self.y.original(ends))[:, 0]
+        far = ~(abs(self.y.original(mean) - seen.mean()) <= span)
+        swings = (far & ((width > WIDE * span) | (self.rival is not None))) | (width > WILD * span)
+        swings &= inside & (span > 0)
+        if self.rival is None:
+            return swings
+        other, near = (
+            units.original(at.curves[self.rival])[:, 0],
+            at.leverages[self.best, :, 0] <= 1,
+        )
+        return swings | ~((ends[:, 0] <= other) & (other <= ends[:, 1]) & near)
+
+    def refuse(self, doubtful: np.ndarray, place: Callable[[int], str]) -> None:
         for row in np.flatnonzero(doubtful)[:1]:
             finding = self.checks[0].finding or "It lies in a gap, across which the curves swing."
             raise InputError(
-                f"There is no sound prediction for {new.place(row)}, as single points decide it. "
-                f"{finding} {FAR_OUT} To have the number all the same, set `force` to true."
+                f"There is no sound prediction for {place(row)}, as single points decide it. "
+                f"{finding} {FAR_OUT} To have the number all the same, give force=True "
+                "(--set force=true)."
             )
 
 
@@ -105,13 +123,15 @@ def examine(
     residuals, shares = np.hstack(kept)
     freedom = len(residuals) - 1 - rivals.criterion.degrees[best]
     if rivals.summary.exact[best, 0] or freedom < 2:
-        return Verdict([Check(name, True) for name in (POINTS, SPREAD, TAILS)], None, residuals)
+        return Verdict(
+            [Check(name, True) for name in (POINTS, SPREAD, TAILS)], y, best, None, residuals
+        )
     suspects = sorted(suspects, key=lambda each: -each[0])[:SUSPECTS]
     check, rival = _single_points(rivals, suspects, squares, y)
     # Each residual in units of the noise, as the other points estimate it (studentised).
     sizes = np.sqrt(shares.clip(0) * (freedom - 1) / (1 - shares).clip(1e-16))
     noise = [_equal_noise(shares, variables), _light_tails(sizes, freedom, y)]
-    return Verdict([check, *noise], rival, residuals)
+    return Verdict([check, *noise], y, best, rival, residuals)
 
 
 def _single_points(
@@ -121,9 +141,9 @@ def _single_points(
     degrees, n = criterion.degrees, int(criterion.sizes.points)
     smaller = np.where((degrees < degrees[best]) & (criterion.prior > 0), squares, np.inf)
     if (ratio := np.sqrt(squares[best] / smaller.min())) > FRAGILE:
-        rival = int(smaller.argmin())
+        rival, times = int(smaller.argmin()), f"{ratio:,.0f}" if ratio < 1e6 else "over a million"
         finding = (
-            f"{names[best].capitalize()} predicts left-out points with {ratio:,.0f} times the "
+            f"{names[best].capitalize()} predicts left-out points with {times} times the "
             f"error of {names[rival]}."
         )
         return Check(POINTS, False, finding, FAR_OUT), rival
@@ -140,7 +160,9 @@ def _single_points(
         return Check(POINTS, True), None
     suspect = int(swings.max(axis=0).argmax())
     rival = int(np.where(deciding[:, suspect], after[:, suspect], 0).argmin())
-    finding = f"Without {y.row(suspects[suspect][1])}, {names[rival]} would beat {names[best]}."
+    finding = (
+        f"Without {y.place.row(suspects[suspect][1])}, {names[rival]} would beat {names[best]}."
+    )
     return Check(POINTS, False, finding, FAR_OUT), rival
 
 
@@ -172,7 +194,7 @@ def _light_tails(sizes: Vector, freedom: int, y: Column) -> Check:
     row = int(sizes.argmax())
     if 2 * len(sizes) * special.stdtr(freedom - 1, -sizes[row]) >= FALSE_ALARMS:
         return Check(TAILS, True)
-    finding = f"At {y.row(row)} the fit is off by {sizes[row]:,.1f} times the noise."
+    finding = f"At {y.place.row(row)} the fit is off by {sizes[row]:,.1f} times the noise."
     return Check(
         TAILS, False, finding, "Check that row, or take the `log` of y, or give `weights`."
     )

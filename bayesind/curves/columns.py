@@ -1,7 +1,8 @@
 """One variable of a regression as numbers: from an array or a table, with its dates or levels."""
 
+import datetime
 import re
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -28,8 +29,7 @@ class Column:
     name: str
     values: Vector
     """NaN in a gap. Dates are days since `origin`, and levels are their places in `levels`."""
-    place: Callable[[int], str]
-    """Where one of the values is, for the start of a message."""
+    place: "Place"
     origin: pd.Timestamp | None = None
     levels: pd.Index | None = None
     is_log: bool = False
@@ -42,7 +42,7 @@ class Column:
         if isinstance(values, pd.DataFrame) and values.shape[1] == 1:
             values = values.iloc[:, 0]
         labels = values.index if isinstance(values, pd.Series) else None
-        place = _Position(name, labels)
+        place = Place(name, labels=labels)
         dated = _dated(name, values, place) if _may_be_dates(values) else None
         return dated or cls(name, inputs.vector(name, values), place)
 
@@ -54,9 +54,8 @@ class Column:
             return f"({self.name} in days since {start})"
         return f"log({self.name})" if self.is_log else self.name
 
-    def row(self, row: int) -> str:
-        """Where a value is, for the middle of a sentence: `y[3]`, or `row 5`."""
-        return re.sub(r"(?s).*?, (row .*), column .*", r"\1", self.place(row))
+    def spans(self, new: Vector) -> Bool[np.ndarray, " row"]:
+        return (self.values.min() <= new) & (new <= self.values.max())
 
     def require(self, valid: Bool[np.ndarray, " row"], remedy: str) -> None:
         if not valid.all():
@@ -83,7 +82,7 @@ class Column:
         if self.origin is not None:
             return self.values + (self.origin - fitted.origin) / DAY
         if self.levels is not None and fitted.levels is not None:
-            places = fitted.levels.map(fold).get_indexer(self.levels.map(fold))
+            places = fitted.levels.map(_key).get_indexer(self.levels.map(_key))
             own = self.values.astype(int)
             for row in np.flatnonzero(places[own] < 0)[:1]:
                 level = self.levels[own[row]]
@@ -106,7 +105,7 @@ class Column:
             used, values = np.unique(values, return_inverse=True)
             levels = levels[used.astype(int)]
         return replace(
-            self, values=values.astype(float), levels=levels, place=_Some(self.place, rows)
+            self, values=values.astype(float), levels=levels, place=self.place.only(rows)
         )
 
 
@@ -134,7 +133,7 @@ def read_columns(
             ambiguity.check_footer(table.only(*numeric), values)
         for name, own in zip(numeric, np.array(values.T), strict=True):
             _check_numbers(table, name, own)
-            found[name] = Column(str(name), own, _Cell(table, name))
+            found[name] = Column(str(name), own, Place(name, table))
     return {name: found[name] for name in kinds}  # type: ignore[misc]
 
 
@@ -152,40 +151,40 @@ def names_in(option: str, names: Any) -> list[Any]:
     return list(names)
 
 
-# A column's `place` is one of these three classes and not a closure, so that a fit can be pickled.
-
-
 @dataclass(frozen=True)
-class _Position:
-    name: str
-    labels: pd.Index | None
+class Place:
+    """Where a column's values came from. Called with a position, it starts a message."""
+
+    name: Hashable
+    table: Table | None = None
+    labels: pd.Index | None = None
+    """The index of a Series."""
+    rows: np.ndarray | None = None
+    """The positions that were kept, if not all."""
 
     def __call__(self, row: int) -> str:
-        label = row if self.labels is None else self.labels[row]
-        return f"{self.name}[{repr(label) if isinstance(label, str) else label}]"
+        return self.table.place(self._given(row), self.name) if self.table else self.row(row)
 
+    def row(self, row: int) -> str:
+        """For the middle of a sentence: `y[3]`, or `row 5`."""
+        labels = self.table.cells.index if self.table else self.labels
+        label = self._given(row) if labels is None else labels[self._given(row)]
+        text = repr(label) if isinstance(label, str) else label
+        return f"row {text}" if self.table else f"{self.name}[{text}]"
 
-@dataclass(frozen=True)
-class _Cell:
-    table: Table
-    column: Hashable
+    def only(self, rows: np.ndarray) -> "Place":
+        return replace(self, rows=rows)
 
-    def __call__(self, row: int) -> str:
-        return self.table.place(row, self.column)
-
-
-@dataclass(frozen=True)
-class _Some:
-    place: Callable[[int], str]
-    rows: Sequence[int] | np.ndarray
-
-    def __call__(self, row: int) -> str:
-        return self.place(self.rows[row])
+    def _given(self, row: int) -> int:
+        return row if self.rows is None else self.rows[row]
 
 
 def is_dated(values: Any) -> bool:
     """Whether they are one array of dates, or of lengths of time."""
-    return getattr(getattr(values, "dtype", None), "kind", "") in ("m", "M") and values.ndim == 1
+    first = next(iter(values), None) if np.iterable(values) else None
+    return isinstance(
+        first, str | datetime.date | datetime.timedelta | np.datetime64 | np.timedelta64
+    )
 
 
 def _may_be_dates(values: Any) -> bool:
@@ -193,7 +192,7 @@ def _may_be_dates(values: Any) -> bool:
     return getattr(getattr(values, "dtype", None), "kind", "O") in "OUmM"
 
 
-def _dated(name: str, values: Any, place: Callable[[int], str]) -> Column | None:
+def _dated(name: str, values: Any, place: Place) -> Column | None:
     """Dates, as objects or as ISO 8601 text, or lengths of time; and None for anything else."""
     cells = pd.Series(values if pd.api.types.is_list_like(values) else [values])
     kind = pd.api.types.infer_dtype(cells)
@@ -216,12 +215,15 @@ def _dated(name: str, values: Any, place: Callable[[int], str]) -> Column | None
     cells = pd.Series(pd.PeriodIndex(cells).to_timestamp()) if kind == "period" else cells
     dates = pd.to_datetime(cells, format="ISO8601", utc=True, errors="coerce").dt.tz_localize(None)
     for row in np.flatnonzero(dates.isna() & cells.notna())[:1]:
-        raise InputError(f"{place(row)} is {cells.iloc[row]!r}. Write a date like 2024-03-31.")
+        raise InputError(
+            f"{place(row)} is {cells.iloc[row]!r}. Write a date like 2024-03-31, or name "
+            "a term that holds no dates in `categorical`."
+        )
     return Column(name, ((dates - dates.min()) / DAY).to_numpy(float), place, dates.min())
 
 
 def _unless_numbers(table: Table, name: Hashable, levels: bool | None) -> Column | None:
-    cells, place = table.cells[name], _Cell(table, name)
+    cells, place = table.cells[name], Place(name, table)
     if levels or (levels is None and isinstance(cells.dtype, pd.CategoricalDtype)):
         return _with_levels(table, name, place)
     if (dated := _dated(str(name), cells, place)) or levels is not None:
@@ -246,7 +248,7 @@ def _holds_words(table: Table, column: Hashable) -> bool:
     return not numeric.all() and (numeric & seen.str.contains("[0-9]")).mean() <= 0.5
 
 
-def _with_levels(table: Table, column: Hashable, place: Callable[[int], str]) -> Column:
+def _with_levels(table: Table, column: Hashable, place: Place) -> Column:
     """The levels are in a categorical's own order, or else sorted."""
     codes, seen = pd.factorize(table.text(column))
     order = seen.sort_values()
@@ -254,8 +256,13 @@ def _with_levels(table: Table, column: Hashable, place: Callable[[int], str]) ->
         order = seen[
             pd.Series(table.cells[column].cat.codes.to_numpy()).groupby(codes).min().argsort()
         ]
-    spelled = {fold(level): level for level in order[::-1]}
-    keys = pd.Index(dict.fromkeys(fold(level) for level in order if level not in ("", *GAPS)))
-    places = np.where(seen.isin(GAPS), -1, keys.get_indexer(seen.map(fold)))[codes]
+    spelled = {_key(level): level for level in order[::-1]}
+    keys = pd.Index(dict.fromkeys(_key(level) for level in order if level not in ("", *GAPS)))
+    places = np.where(seen.isin(GAPS), -1, keys.get_indexer(seen.map(_key)))[codes]
     levels = pd.Index([spelled[key] for key in keys])
     return Column(str(column), np.where(places < 0, np.nan, places), place, levels=levels)
+
+
+def _key(level: str) -> str:
+    """The form in which levels are compared. The code 2 may be saved as 2.0 or 2,0."""
+    return re.sub(r"^(-?[0-9]+)[.,]0$", r"\1", fold(level))

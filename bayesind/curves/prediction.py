@@ -119,6 +119,13 @@ class Predictive(NamedTuple):
 
         return np.concatenate([*map_batches(ends, at.curves.shape[1], 4 * len(kept), CACHE)])
 
+    def intervals(
+        self, posterior: np.ndarray, at: Evaluated, level: float, weight: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """`interval` at this level, and at the usual 95%, by which a prediction is judged."""
+        own = self.interval(posterior, at, level, weight)
+        return own, own if level == 0.95 else self.interval(posterior, at, 0.95, weight)
+
     def _centres(
         self, constant: np.ndarray, curves: np.ndarray, mean_shrink: np.ndarray, shrink: np.ndarray
     ) -> np.ndarray:

@@ -33,10 +33,12 @@ class Weights(NamedTuple):
 
 def usable_rows(
     columns: Sequence[Column], weights: Column | None, missing: str
-) -> tuple[list[Column], Weights, int]:
-    """The columns without any rows that have a gap or no weight, and how many rows those were."""
+) -> tuple[list[Column], Weights, int, dict[str, int]]:
+    """The columns without any rows that have a gap or no weight; how many rows those were; and how
+    many gaps each column has, the most first."""
     check_choice("missing", missing, MISSING)
     given, kept = [*columns, *([weights] if weights else [])], np.ones(len(columns[0].values), bool)
+    gaps = {}
     for column in given:
         if len(column.values) != len(kept):
             raise InputError(
@@ -48,15 +50,22 @@ def usable_rows(
             if missing == "error":
                 column.require(finite, 'Fill it in, or leave such rows out with missing="drop".')
             kept &= finite
+            gaps[column.name] = int(len(kept) - finite.sum())
+    gaps = dict(sorted(gaps.items(), key=lambda each: -each[1]))
     if weights:
         weights.require(~(weights.values < 0), "A weight cannot be negative.")
         kept &= weights.values > 0
     if left_out := int(len(kept) - kept.sum()):
         given = [column.only(np.flatnonzero(kept)) for column in given]
     if not weights or not kept.any():
-        return given[: len(columns)], Weights(), left_out
+        return given[: len(columns)], Weights(), left_out, gaps
     *used, weights = given
     shares = weights.values / weights.values.max()
     remedy = f"It is under {1 / WIDEST_WEIGHTS:g} of the largest weight. Make it 0."
     weights.require(shares >= 1 / WIDEST_WEIGHTS, remedy)
-    return used, Weights(shares / shares.mean(), weights.values.max() * shares.mean()), left_out
+    return (
+        used,
+        Weights(shares / shares.mean(), weights.values.max() * shares.mean()),
+        left_out,
+        gaps,
+    )

@@ -176,3 +176,27 @@ def test_no_absurd_answer_is_given_between_far_out_points():
         else:
             assert upper > 0 and lower < mean < upper < lower + 100 * y.max()
     assert 50 < refused < 100
+
+
+@pytest.mark.parametrize(("degree", "log"), [(4, []), (6, []), (4, ["brain"])])
+def test_nor_is_it_predicted_from_higher_powers(public, degree, log):
+    fit = bi.fit_terms(public("Animals"), "brain", degree=degree, log=log)
+    with pytest.raises(bi.InputError, match="no sound prediction for new, row 0,"):
+        fit.predict({"body": 40_000})
+
+
+@pytest.mark.parametrize("log", [[], ["y"]])
+@pytest.mark.long
+def test_no_mean_between_the_points_is_far_outside_the_data(log):
+    for seed in range(60):
+        rng = np.random.default_rng(seed)
+        x = rng.lognormal(0, 1.2, 30)
+        y = x**0.75 * rng.lognormal(0, 0.3, 30)
+        means = bi.fit_curve(x, y, log=log).band()["mean"].dropna()
+        assert len(means) > 3 and means.between(-2 * y.max(), 3 * y.max()).all()
+
+
+def test_a_term_that_no_model_can_hold_is_named():
+    data = correlated(1, 61).assign(g=["p", "q"] * 30 + ["other"])
+    assert "No model can hold 'x0:g'" in repr(bi.fit_terms(data, interactions=True))
+    assert failed(bi.fit_terms(data[:60], interactions=True, always="g:x0")) == []

@@ -25,7 +25,8 @@ def observations(source):
 
 
 def points(source):
-    return read_points(source, None, None)[0].to_numpy().T
+    both = np.array([column.values for column in read_points(source, None, None, None)[:2]])
+    return both[:, ~np.isnan(both).any(axis=0)]
 
 
 def features(source):

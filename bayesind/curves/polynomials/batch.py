@@ -26,7 +26,7 @@ from bayesind.curves.criteria import (
     Summary,
     posterior,
 )
-from bayesind.curves.polynomials.degrees import Prior, make_criterion, possible_degrees
+from bayesind.curves.polynomials.degrees import Prior, are_default, make_criterion, possible_degrees
 from bayesind.curves.polynomials.least_squares import least_squares
 from bayesind.curves.polynomials.projection import project, shared_basis
 from bayesind.curves.polynomials.recurrence import Columns
@@ -102,7 +102,7 @@ def fit_curves(
     asked = possible_degrees(degrees, criterion, prior, points, shared)
     rule = make_criterion(criterion, points, asked, prior, g, tau)
     xs = np.atleast_2d(xs)
-    lenient = degrees is None and isinstance(prior, str)
+    lenient = are_default(degrees, prior)
     basis, size = None, _batch_size(sets, points, max(asked))
     if shared is not None and points * len(asked) <= sizes.MEMORY and sets > len(asked):
         basis = shared_basis(shared, max(asked))

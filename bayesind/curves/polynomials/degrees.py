@@ -33,6 +33,10 @@ def check_degrees(degrees: Iterable[int], name: str = "degrees") -> list[int]:
     return checked
 
 
+def are_default(degrees: Iterable[int] | None, prior: Prior) -> bool:
+    return degrees is None and isinstance(prior, str)
+
+
 def highest_by_default(criterion: str, points: int) -> int:
     """A criterion with no g-prior rewards without limit a curve that nearly meets every point, so
     it needs three points for each degree."""
@@ -52,7 +56,7 @@ def possible_degrees(
     Degree k needs k + 2 points and k + 1 distinct values of x. The latter is checked if x is given.
     A prior of weights says which degrees it is for: its keys, or else 1, 2, 3 and so on.
     """
-    if degrees is None and not isinstance(prior, str):
+    if degrees is None and not are_default(degrees, prior):
         listed = not isinstance(prior, Mapping | pd.Series)
         given: Any = prior
         degrees = range(1, len(finite_vector("prior", given)) + 1) if listed else given.keys()

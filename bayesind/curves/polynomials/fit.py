@@ -17,7 +17,13 @@ from bayesind.curves.checks import Check, Errors, Rivals, Verdict
 from bayesind.curves.columns import Column, names_in
 from bayesind.curves.criteria import CRITERIA, DEFAULT_CRITERION, DEFAULT_TAU, Criterion, Summary
 from bayesind.curves.polynomials.coefficients import power_coefficients
-from bayesind.curves.polynomials.degrees import Prior, catch_all, make_criterion, possible_degrees
+from bayesind.curves.polynomials.degrees import (
+    Prior,
+    are_default,
+    catch_all,
+    make_criterion,
+    possible_degrees,
+)
 from bayesind.curves.polynomials.least_squares import LeastSquares, least_squares
 from bayesind.curves.polynomials.leave_one_out import errors, evaluate, leave_one_out
 from bayesind.curves.polynomials.recurrence import Sample
@@ -30,9 +36,6 @@ BAND_POINTS, BAND_CURVES = 80, 4
 # Among the default degrees, one whose curve is more than so many widths outside the 95% interval
 # counts in the mean as if it were only that far. A degree of probability 1e-9 can swing to 1e20.
 FURTHEST = 10
-# An interval between the points that is so many times as wide as y's range lies in a gap, across
-# which probable degrees swing freely.
-WILD = 100
 MOST_PLAIN_DIGITS = 13
 
 Vector = Float[np.ndarray, " point"]
@@ -194,7 +197,7 @@ class CurveFit:
         x = new.like(self._x)
         table, doubtful = self._predict(x, degree, level, self._weights.of_new(weights, len(x)))
         if doubtful.any() and not force:
-            self._verdict.refuse(doubtful, new)
+            self._verdict.refuse(doubtful, new.place)
         return _finite(table, new)
 
     def band(self, level: float = 0.95) -> pd.DataFrame:
@@ -272,19 +275,16 @@ class CurveFit:
         with np.errstate(over="ignore", invalid="ignore"):
             for rows, every in evaluate(self._fits, self._sample, x):
                 at = every.of_degrees(self.degrees)
-                usual = ends = predictive.interval(shares[:, None], at, level, weight[rows])
-                if guarded and level != 0.95:
-                    usual = predictive.interval(shares[:, None], at, 0.95, weight[rows])
+                ends, usual = predictive.intervals(shares[:, None], at, level, weight[rows])
                 means = predictive.means(at)[shares > 0, :, 0]
                 if tamed:
                     reach = FURTHEST * (usual[:, 1] - usual[:, 0])
                     means = np.fmin(np.fmax(means, usual[:, 0] - reach), usual[:, 1] + reach)
-                runs.append(np.column_stack([shares[shares > 0] @ means, ends]))
+                mean = shares[shares > 0] @ means
+                runs.append(np.column_stack([mean, ends]))
                 if guarded:
-                    doubts.append(self._verdict.doubts(at, self._best_row, usual, predictive.units))
-                if tamed:
-                    inside = (self._x.values.min() < x[rows]) & (x[rows] < self._x.values.max())
-                    doubts[-1] |= inside & (reach / FURTHEST > WILD * np.ptp(self._y.values))
+                    inside = self._x.spans(x[rows])
+                    doubts.append(self._verdict.doubts(at, mean, usual, inside, predictive.units))
         table = pd.DataFrame(self._y.original(np.concatenate(runs)), columns=PREDICTED)
         return table, np.concatenate(doubts or [np.zeros(len(x), bool)])
 
@@ -349,7 +349,7 @@ def fit_curve(
     for axis in {check_choice("log", axis, given) for axis in names_in("log", log)}:
         given[axis] = given[axis].logged()
     own = None if weights is None else Column.of("weights", weights)
-    used, weighing, left_out = usable_rows(list(given.values()), own, missing)
+    used, weighing, left_out, _ = usable_rows(list(given.values()), own, missing)
     # Copies, as results are computed on demand and the caller may reuse the arrays.
     across, up = (replace(column, values=column.values.copy()) for column in used)
     xs, ys = across.values, up.values
@@ -360,5 +360,5 @@ def fit_curve(
     rule = make_criterion(criterion, len(xs), asked, prior, g, tau)
     weight = 1.0 if weighing.relative is None else weighing.relative[:, None]
     fits = least_squares(xs[:, None], ys[:, None], max(asked), weight)
-    chose = degrees is None and isinstance(prior, str)
+    chose = are_default(degrees, prior)
     return CurveFit(catch_all(prior, rule), left_out, across, up, weighing, fits, rule, chose)

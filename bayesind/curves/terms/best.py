@@ -12,16 +12,16 @@ from bayesind.compute import sizes
 from bayesind.compute.batching import map_batches
 from bayesind.curves import checks
 from bayesind.curves.checks import Check, Errors, Rivals, Verdict
-from bayesind.curves.columns import Column
 from bayesind.curves.criteria import Criterion
-from bayesind.curves.terms.design import Design, Matrix
+from bayesind.curves.terms.design import Design
 from bayesind.curves.terms.regressions import Regressions, columns_and_constant
 from bayesind.curves.terms.terms import Models
 
 RUNNERS_UP, MOST_SMALLER = 4, 30
 BEST = 1  # its place after the constant
-# A point of higher leverage cannot be predicted from the others, as a column rests on it alone.
-ALONE = 1 - 1e-9
+# A point whose leverage is so near to 1 cannot be predicted from the others, as a column rests on
+# it alone. But a far-out point comes nearer under a power, and is just what the checks look for.
+ALONE, ALONE_WITH_POWERS = 1e-9, 1e-14
 # A further power matters only if it would take this share of what is left to explain.
 LEAST_GAIN = 0.05
 
@@ -31,7 +31,8 @@ class BestModel:
     design: Design
     regressions: Regressions
     rivals: Rivals
-    model: np.ndarray
+    models: Models
+    """The best one and its rivals."""
 
     @classmethod
     def of(
@@ -50,7 +51,7 @@ class BestModel:
         logs = terms.log_prior_of(models, prior)
         rule = criterion.at(own.sizes, np.append(0.0, np.exp(logs - logs.max())))
         names = ["", *(_difference(design, leading[0], model) for model in models)]
-        return cls(design, own, Rivals(rule, own.summary, 1.0, names, BEST), leading[0])
+        return cls(design, own, Rivals(rule, own.summary, 1.0, names, BEST), models)
 
     @cached_property
     def slopes(self) -> Float[np.ndarray, " column"]:
@@ -60,11 +61,18 @@ class BestModel:
     def verdict(self) -> Verdict:
         design, regressions = self.design, self.regressions
 
+        powers = [len(t.factors) > len(set(t.factors)) for t in design.terms.free]
+        alone = np.where(
+            np.append(False, self.models @ np.array(powers, bool)), ALONE_WITH_POWERS, ALONE
+        )[:, None]
+
         def errors(some: slice) -> tuple[Errors, np.ndarray]:
             rows, root = design.rows(some), design.root_weights(some)
             curves, leverages = (part[..., 0] for part in regressions.evaluate(rows))
             fitted, leverages = (rows[:, -1] - curves) * root, leverages * root**2
-            left_out = np.where(leverages < ALONE, fitted / (1 - leverages.clip(max=ALONE)), 0.0)
+            left_out = np.where(
+                1 - leverages > alone, fitted / np.maximum(1 - leverages, alone), 0.0
+            )
             return Errors(fitted, left_out), curves[BEST]
 
         size = regressions.columns.size + len(design.factor)
@@ -82,16 +90,12 @@ class BestModel:
             found.append(Check("exact fit", False, finding, "Leave out any that come from it."))
         return found
 
-    def refuse_doubtful(self, rows: Matrix, ends: np.ndarray, new: Column) -> None:
-        at, units = self.regressions.evaluate(rows), self.design.y_units
-        self.verdict.refuse(self.verdict.doubts(at, BEST, ends, units), new)
-
     def _next_power(self) -> Check:
         """Whether the best model would gain from a power above those on offer (a t test)."""
         design, own, terms = self.design, self.regressions, self.design.terms
         freedom, n = len(design.y.values) - 2 - own.sizes[BEST], len(design.y.values)
         powers = [term.factors for term in terms.listed if len(set(term.factors)) == 1]
-        inside = terms.names_in(self.model)
+        inside = terms.names_in(self.models[0])
         # Each numeric variable is tried at the power after the highest that the model has.
         tried = {
             t.factors[0]: len(t.factors) + 1
@@ -121,14 +125,16 @@ class BestModel:
         chance = 2 * len(tried) * stdtr(freedom, -np.sqrt(freedom * gain / (1 - gain)))
         if chance >= checks.FALSE_ALARMS or gain < LEAST_GAIN:
             return Check(checks.HIGHEST, True)
-        name = f"{terms.variables[at].name}^{power}"
+        name = f"{terms.variables[at].label}^{power}"
         finding = f"{name} is not on offer, and would explain {gain:.0%} of what is left."
-        return Check(checks.HIGHEST, False, finding, f"Raise `degree` to {power}, or take a `log`.")
+        return Check(checks.HIGHEST, False, finding, f"Raise `degree` to {power}.")
 
 
 def _difference(design: Design, best: np.ndarray, model: np.ndarray) -> str:
     """A model, by how it differs from the best one."""
     terms = design.terms
+    if best.any() and not terms.names_in(model):
+        return "the constant"
     more, fewer = (
         [terms.free[at].name for at in np.flatnonzero(x)] for x in (model > best, model < best)
     )

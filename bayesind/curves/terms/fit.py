@@ -17,7 +17,7 @@ from bayesind.curves.terms.sampler import SampledModels
 from bayesind.curves.terms.scoring import Scoring
 from bayesind.curves.terms.terms import MOST_DEGREE, PRIORS, Terms
 from bayesind.curves.terms.tree import Tree
-from bayesind.errors import InputError, check_choice, check_integer
+from bayesind.errors import InputError, check_choice, check_integer, listing
 from bayesind.inference.convergence import DEFAULT_TIME_LIMIT, check_time_limit
 from bayesind.tables import TableSource, open_table
 
@@ -79,9 +79,12 @@ def fit_terms(
     check_settings(degree, interactions, criterion, prior, method, seed, g, tau)
     table, always = open_table(as_table(data), "data"), names_in("always", always)
     found = read_variables(table, y, terms, always, weights, log, categorical)
-    used, weighing, left_out = usable_rows([found.y, *found.predictors], found.weights, missing)
+    used, weighing, left_out, gaps = usable_rows(
+        [found.y, *found.predictors], found.weights, missing
+    )
     if (rows := len(used[0].values)) < 3:
-        raise InputError(f"{table.source} has {rows} complete rows, and a term needs 3. Add data.")
+        remedy = f"Fill in or leave out {listing(gaps)}, which have gaps." if gaps else "Add data."
+        raise InputError(f"{table.source} has {rows} complete rows, and a term needs 3. {remedy}")
     design = Design(Terms.of(used[1:], always, degree, interactions), used[0], weighing)
     tree, rule = Tree(design), Criterion.named(criterion, rows, g, tau)
     method = _route(method, tree)
@@ -92,7 +95,7 @@ def fit_terms(
         models = ExactModels.of(tree, scoring)
     else:
         models = SampledModels.of(design, scoring, seed, deadline)
-    return TermsFit(method, prior, left_out, found.unused, design, rule, models)
+    return TermsFit(method, prior, left_out, gaps, found.unused, design, rule, models)
 
 
 def check_settings(

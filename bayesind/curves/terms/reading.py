@@ -9,7 +9,7 @@ import pandas as pd
 
 from bayesind.curves import inputs
 from bayesind.curves.columns import Column, names_in, read_column, read_columns
-from bayesind.curves.terms.terms import check_size
+from bayesind.curves.terms.terms import EXPANDED, check_size
 from bayesind.errors import InputError, listing
 from bayesind.tables import Table, check_distinct
 
@@ -33,7 +33,14 @@ def read_variables(
     target = table.column("y" if y is None else y, "Name the column to explain with `y` (--y).")
     weighing = table.column(weights) if isinstance(weights, str | int) else None
     others = [column for column in table.cells if column not in (target, weighing)]
-    named = others if terms is None else list(map(table.column, names_in("terms", terms)))
+    named = (
+        others
+        if terms is None
+        else [
+            table.column(n, EXPANDED * (_factors(str(n)) != [str(n)]))
+            for n in names_in("terms", terms)
+        ]
+    )
     check_distinct(named, "terms")
     # A power or a product in `always` brings its variables with it.
     parts = [p for n in always for p in ([n] if table.find(n) is not None else _factors(str(n)))]

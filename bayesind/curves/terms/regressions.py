@@ -93,3 +93,14 @@ def columns_and_constant(design: Design, models: Models) -> Bool[np.ndarray, "ro
     """The models' columns, after a first row for the constant, which the others are set against."""
     own = design.terms.columns_of(models)
     return np.vstack([np.zeros(own.shape[1], bool), own])
+
+
+def impossible_terms(design: Design, inclusion: Float[np.ndarray, " term"]) -> list[str]:
+    """Those whose columns are dependent even with only the terms that they need."""
+    terms, found = design.terms, []
+    for term in np.flatnonzero(inclusion == 0):
+        least = terms.needs[[term]] | (np.arange(len(inclusion)) == term)
+        own = (design.factor / np.sqrt(design.noise))[:, :-1][:, terms.columns_of(least)[0]]
+        if own.shape[1] > design.most_columns or np.linalg.svd(own, compute_uv=False)[-1] <= 2:
+            found.append(terms.free[term].name)
+    return found

@@ -11,6 +11,7 @@ from jaxtyping import Float
 from bayesind.compute import sizes
 from bayesind.compute.precision import in_float64
 from bayesind.curves import checks, digits
+from bayesind.curves.checks import Check
 from bayesind.curves.columns import read_column, read_columns
 from bayesind.curves.criteria import Criterion, Summary
 from bayesind.curves.prediction import PREDICTED, Predictive
@@ -19,9 +20,9 @@ from bayesind.curves.terms.coefficients import Coefficients, averaged
 from bayesind.curves.terms.design import Design
 from bayesind.curves.terms.exact import ExactModels
 from bayesind.curves.terms.reading import as_table
-from bayesind.curves.terms.regressions import Regressions, columns_and_constant
+from bayesind.curves.terms.regressions import Regressions, columns_and_constant, impossible_terms
 from bayesind.curves.terms.sampler import SampledModels
-from bayesind.errors import InputError, check_integer, check_number
+from bayesind.errors import InputError, check_integer, check_number, listing
 from bayesind.tables import open_table
 
 MOST_LISTED = 100_000
@@ -38,6 +39,8 @@ class TermsFit:
     prior: str
     left_out: int
     """How many rows were left out, for a missing value or a weight of 0."""
+    gaps: dict[str, int]
+    """How many values are missing in each column that lacks any, the most first."""
     unused: list[str]
     """Columns of text that never repeats, which name the rows and are no terms."""
     _design: Design
@@ -85,7 +88,7 @@ class TermsFit:
     @cached_property
     def checks(self) -> pd.DataFrame:
         """Each way in which the data may contradict the model: `passed`, `finding`, `remedy`."""
-        return checks.as_table(self._best.checks())
+        return checks.as_table([*self._best.checks(), *self._impossible()])
 
     def top(self, k: int = 10) -> pd.DataFrame:
         """The k most probable models, by `rank`; from the sampler, the best that it met.
@@ -147,17 +150,22 @@ class TermsFit:
         weight = design.weights.of_new(weights, len(table.cells))
         regressions, shares, predictive = self._mixture
         (intercept, *slopes), best, runs = self._averaged.standard, self._best, []
+        doubtful = np.zeros(len(weight), bool)
         for some in sizes.batches(len(weight), regressions.columns.size + 1000, sizes.MEMORY):
             with np.errstate(over="ignore", invalid="ignore"):
                 rows = design.standard([*(own[some] for own in values), 0 * weight[some]])
                 at = regressions.evaluate(rows)
-                usual = ends = predictive.interval(shares, at, level, weight[some])
-                if not force and best.verdict.rival is not None:
-                    if level != 0.95:
-                        usual = predictive.interval(shares, at, 0.95, weight[some])
-                    best.refuse_doubtful(rows, usual, given[0].only(np.arange(len(weight))[some]))
+                ends, usual = predictive.intervals(shares, at, level, weight[some])
                 mean = (intercept + rows[:, :-1] @ slopes) * design.y_units.scale
+                inside = np.all([v.spans(x[some]) for v, x in zip(fitted, values, strict=True)], 0)
+                if not force:
+                    rivals = best.regressions.evaluate(rows)
+                    doubtful[some] = best.verdict.doubts(
+                        rivals, mean, usual, inside, design.y_units
+                    )
             runs.append(np.column_stack([mean, ends]))
+        if doubtful.any():
+            best.verdict.refuse(doubtful, table.place)
         found = design.y.original(np.concatenate(runs))
         for row in np.flatnonzero(~np.isfinite(found).all(axis=1))[:1]:
             raise InputError(f"{table.place(row)}: the prediction overflows. Stay nearer the data.")
@@ -169,6 +177,14 @@ class TermsFit:
         terms = f"{len(self.inclusion)} terms, {self.criterion}, {self.method}"
         summary = f"TermsFit({rows}, {terms}; more likely in than out: {likely})"
         return checks.after_failures(self.checks, summary)
+
+    def _impossible(self) -> list[Check]:
+        """A term that no model can hold has an inclusion of 0, which is no evidence against it."""
+        if not (names := impossible_terms(self._design, self._models.inclusion)):
+            return []
+        finding = f"No model can hold {listing(names)}, whose columns are constant or dependent."
+        remedy = "If a level, or a pair of levels, has hardly any rows, pool it or drop those rows."
+        return [Check("impossible terms", False, finding, remedy)]
 
     @cached_property
     def _best(self) -> BestModel:

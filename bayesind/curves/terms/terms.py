@@ -18,6 +18,7 @@ from bayesind.tables import check_distinct, fold
 
 PRIORS = ("beta-binomial", "uniform", "simplicity")
 MOST_TERMS, MOST_COLUMNS, MOST_DEGREE = 200, 500, 10
+EXPANDED = "Powers and products are made by `degree` and `interactions`."
 
 Models = Bool[np.ndarray, "_model term"]
 
@@ -56,10 +57,15 @@ class Terms:
             listed.append(Term(f"{a.name}:{b.name}", a.factors + b.factors, a.width * b.width))
         check_distinct([term.name for term in listed], "The terms")
         by_name, forced = {fold(term.name): term for term in listed}, set()
+        for term in listed:  # a product may be named in either order
+            if len(set(term.factors)) == 2:
+                by_name.setdefault(
+                    fold(":".join(listed[at].name for at in term.factors[::-1])), term
+                )
         for name in always:
             if fold(name) not in by_name:
                 hint = suggestion(name, (term.name for term in listed))
-                raise InputError(f"`always` names {name!r}, which is no term. {hint}")
+                raise InputError(f"`always` names {name!r}, which is no term. {hint} {EXPANDED}")
             forced |= {(own := by_name[fold(name)].factors), *_lower(own)}
         fixed, free = ([t for t in listed if (t.factors in forced) == side] for side in (1, 0))
         check_size(len(free), sum(term.width for term in listed))

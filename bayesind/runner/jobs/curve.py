@@ -7,7 +7,12 @@ import pandas as pd
 
 from bayesind.curves import CurveFit, fit_curve, inputs
 from bayesind.curves.columns import Column, names_in
-from bayesind.curves.polynomials.degrees import highest_by_default, make_criterion, possible_degrees
+from bayesind.curves.polynomials.degrees import (
+    are_default,
+    highest_by_default,
+    make_criterion,
+    possible_degrees,
+)
 from bayesind.curves.reading import read_points
 from bayesind.errors import InputError, check_choice
 from bayesind.runner.config.schemas import with_declarations
@@ -62,7 +67,7 @@ class CurveJob(CurveSettings, RegressionJob):
         points = fit.points
         notes = [*self._first_notes(fit.checks, len(points), fit.left_out), *on_reading]
         top = fit.degrees[-1]
-        if self.degrees is None and isinstance(self.prior, str):
+        if are_default(self.degrees, self.prior):
             notes += [
                 f"No degree above {top} is compared: there are too few values of x that can be "
                 "told apart within its range."

@@ -1,11 +1,13 @@
 """What the jobs on curves and on terms have in common."""
 
+from collections.abc import Iterable
+
 import pandas as pd
 
 from bayesind.curves import checks
 from bayesind.curves.criteria import DEFAULT_CRITERION, DEFAULT_TAU
 from bayesind.curves.rows import MISSING
-from bayesind.errors import check_choice, check_number
+from bayesind.errors import check_choice, check_number, listing
 from bayesind.runner.config.schemas import TableFile
 from bayesind.runner.job import Job, Tables
 
@@ -41,9 +43,15 @@ class RegressionJob(CriterionSettings):
         check_choice("missing", self.missing, MISSING)
         check_number("level", self.level, 0, 1, strict=True)
 
-    def _first_notes(self, table: pd.DataFrame, used: int, left_out: int) -> list[str]:
+    def _first_notes(
+        self, table: pd.DataFrame, used: int, left_out: int, gaps: Iterable[str] = ()
+    ) -> list[str]:
         """The failed checks of the `table`, and any rows that were not used."""
-        why = "a missing value" + " or no weight" * bool(self.weights)
+        why = (
+            "a missing value"
+            + f" in {listing(gaps)}" * bool(gaps)
+            + " or no weight" * bool(self.weights)
+        )
         rows = f"Left out {left_out:,} of {used + left_out:,} rows for {why}."
         return checks.failures(table) + [rows] * bool(left_out)
 

@@ -76,7 +76,7 @@ class TermsJob(RegressionJob):
         }
         if fit.method != "exact":
             tables["diagnostics"] = fit.diagnostics.reset_index()
-        notes = self._first_notes(fit.checks, fit.rows, fit.left_out)
+        notes = self._first_notes(fit.checks, fit.rows, fit.left_out, fit.gaps)
         notes += [f"Left out {listing(fit.unused)}: text that never repeats is no term."] * bool(
             fit.unused
         )

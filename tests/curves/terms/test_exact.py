@@ -137,6 +137,7 @@ def test_powers_of_one_column_are_a_curve(criterion):
     )
 
 
+@pytest.mark.long
 def test_many_rows_and_many_levels():
     rng = np.random.default_rng(0)
     data = pd.DataFrame({"x": rng.normal(size=200_000), "g": rng.integers(150, size=200_000)})
@@ -150,6 +151,7 @@ def test_many_rows_and_many_levels():
     )
 
 
+@pytest.mark.long
 def test_intervals_cover_95_percent():
     """The effects come from the prior. Each interval's chance of holding a new y is known."""
     rng, covered = np.random.default_rng(0), []

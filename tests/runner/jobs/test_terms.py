@@ -38,7 +38,7 @@ def test_the_command_gives_what_the_function_does(cli, file):
     result = cli("terms", file(gappy), *options.split())
     settings = {"always": "x0", "degree": 2, "criterion": "bic", "prior": "uniform", "weights": "w"}
     assert_allclose(printed(result)["inclusion"], bi.fit_terms(DATA.drop(3), **settings).inclusion)
-    assert "Left out 1 of 40 rows" in result.err
+    assert "Left out 1 of 40 rows for a missing value in 'x1'" in result.err
 
 
 def test_predictions_stand_beside_the_new_rows(cli, file):

@@ -10,7 +10,15 @@ from bayesind.runner.profiling import growth, measuring, points
 from bayesind.runner.profiling.workloads import WORKLOADS, Sizes
 
 SMALL = Sizes(
-    categories=9, arguments=40, premises=2, negatives=1, groups=200, degree=4, points=30, sets=5
+    categories=9,
+    arguments=40,
+    premises=2,
+    negatives=1,
+    groups=200,
+    degree=4,
+    points=30,
+    sets=5,
+    terms=6,
 )
 LIMITS = {"hardware": "a mock", "operations_per_second": 1e11, "bytes_per_second": 1e10}
 CONFIG = """
