@@ -1,7 +1,7 @@
 """`bayesind evaluate`: arguments in, their strengths out."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -32,6 +32,9 @@ def evaluate(
     sampling: Annotated[
         str, Option(metavar="S", help="weak, strong, or a number from 0 to 1.")
     ] = "weak",
+    outliers: Annotated[
+        float, Option(metavar="P", help="The probability that a positive premise is wrong.")
+    ] = 0.0,
     general: Annotated[
         str, Option(metavar="G", help="Read a group conclusion as all, or as share.")
     ] = "all",
@@ -59,9 +62,14 @@ def evaluate(
     parameters = parse_overrides(overrides)
     for key in given.keys() & parameters.keys():
         raise InputError(f"--set {key} repeats --prior or --data. Leave it out.")
-    for key in {"groups", "sampling", "general", "device"} & parameters.keys():
+    for key in {"groups", "sampling", "outliers", "general", "device"} & parameters.keys():
         raise InputError(f"--set is for the prior's parameters. Use --{key}.")
     source = [arguments] if "->" in arguments else declared(arguments, of_arguments)
-    options = {"sampling": sampling, "general": general, "device": device}
+    options: dict[str, Any] = {
+        "sampling": sampling,
+        "outliers": outliers,
+        "general": general,
+        "device": device,
+    }
     options["groups"] = declared(groups, of_groups)
     run_and_show("induction", {"arguments": source, "prior": given | parameters, **options}, out)

@@ -27,7 +27,7 @@ class Judgments:
     """A sentence that names the authors of the data, to be shown with any results."""
 
     def __repr__(self) -> str:
-        return f"<{len(self.ratings):,} rated arguments. {self.credit}>"
+        return f"<{len(self.ratings):,} rows of ratings. {self.credit}>"
 
 
 def osherson1990() -> Judgments:

@@ -15,6 +15,7 @@ class Origin(NamedTuple):
 HAN = "S-J-HAN/InductiveReasoningInLargeLanguageModels/0888856bbce044dbc3e4d80d644864781952ab24"
 PHENOMENA = "S-J-HAN/GPT-3-Property-Induction/e4428ca49e02a5c32812b3df6a4021a7f1c78b51"
 LAKE = "brendenlake/structural-sparsity/780e21ea395760ca27e9848dd40e745018da4723"
+FLEET = "piantado/Fleet/87bc8f23d12c40227e9f60181af487c522a83186"
 STAN = "stan-dev/example-models/2847a61097354785ceda9fba40c7f761d6664491"
 
 # Each key is the file's path inside the folder that BAYESIND_DATA names.
@@ -58,6 +59,21 @@ ORIGINS = {
         HAN,
         "data/experiment_2/aggregated_human_ratings.csv",
         "881fab968cd5c6a2ce909b6e046bac8f63eba0e4fb9bd49e123aef46a4a37189",
+    ),
+    "han2024/experiment_1/clean_human_ratings.csv": Origin(
+        HAN,
+        "data/experiment_1/clean_human_ratings.csv",
+        "2a76d77933ed866c4bbc7f8df278c33e0d0b95613be5b5baaf5a89248e133310",
+    ),
+    "han2024/experiment_2/clean_human_ratings.csv": Origin(
+        HAN,
+        "data/experiment_2/clean_human_ratings.csv",
+        "dd9330a3f440e78243d21b6f402df4e699f0a8f2992c33569e9fdbd84deaf71d",
+    ),
+    "number-game/human-data.txt": Origin(
+        FLEET,
+        "Models/GrammarInference-NumberGame/human-data.txt",
+        "a0232110a78fcecd0e6c020e8545d785543100fbe9deb79bd2fa1c37fc035499",
     ),
     "osherson1991/mammals.mat": Origin(
         LAKE, "data/mammals.mat", "a2fb8320db2ee2eb93b114d4747a8c3aa71c147bf29c512d9df149c69d39e36d"

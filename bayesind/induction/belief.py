@@ -1,11 +1,13 @@
 """What is believed after seeing premises: about each category, and about whole hypotheses."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from jaxtyping import Float
 
 from bayesind.compute.devices import on_device, using
 from bayesind.compute.precision import in_float64
@@ -20,11 +22,12 @@ from bayesind.induction.arguments.vocabulary import (
     read_groups,
 )
 from bayesind.induction.estimation import estimate_mass, estimate_strength, ratio
+from bayesind.induction.outliers import Cases, check_outliers
 from bayesind.induction.queries import Queries
 from bayesind.induction.ranking import candidates
 from bayesind.induction.sampling import Sampling, theta_of
 from bayesind.induction.sets import Sets
-from bayesind.induction.spaces.listing import MOST_LISTED, Listing, list_all, log_likelihood
+from bayesind.induction.spaces.listing import MOST_LISTED, Listing, best, list_all, log_likelihood
 from bayesind.induction.spaces.sampled import log_mean, relative_error
 from bayesind.induction.spaces.space import Space
 
@@ -43,8 +46,8 @@ class Belief:
     """Of each of `categories`: 0 unless the prior is sampled. Both are NaN where unresolved."""
     log_evidence_error: float
     _prior: Space
-    _premises: Queries
-    _theta: float
+    _cases: Cases
+    """The cases of the premises. With no outliers there is one."""
     _device: str | None
 
     @in_float64
@@ -55,9 +58,22 @@ class Belief:
         """
         k = check_integer("k", k, 1, MOST_TOP)
         with using(self._device):
+            logs, theta = _log_masses(self._prior, self._cases), self._cases.theta
+            shares = np.exp(
+                np.logaddexp.reduce(logs, axis=1) - np.log(logs.shape[1]) - self.log_evidence
+            )
+            (possible,) = np.nonzero(logs.max(axis=1) > -np.inf)
+            queries = [self._cases.queries[case] for case in possible[:, None]]
             if self._prior.is_exact:
-                return self._frame(self._prior.top(k, self._premises, self._theta))
-            hypotheses, rival = candidates(self._prior, k, self._premises, self._theta)
+                tops = (self._prior.top(k, query, theta) for query in queries)
+                members, log_prior = map(np.concatenate, zip(*tops, strict=True))
+                kept = best(log_prior + self._log_likelihood(sets.pack(members)), k)
+                return self._frame(Listing(members[kept], log_prior[kept]))
+            each = [candidates(self._prior, k, query, theta) for query in queries]
+            rival = max(
+                share * bound for share, (_, bound) in zip(shares[possible], each, strict=True)
+            )
+            hypotheses = np.unique(np.vstack([own for own, _ in each]), axis=0)
             frame = self._estimated(hypotheses).query("likelihood > 0")
         if frame["posterior"].hasnans:  # such a candidate may have all that the others leave
             rival = max(rival, 1 - frame["posterior"].sum())
@@ -83,6 +99,14 @@ class Belief:
     def _repr_html_(self) -> str:
         return self._shown().to_html(max_rows=60)
 
+    def _log_likelihood(self, hypotheses: Sets) -> np.ndarray:
+        found, (weights,) = np.full(len(hypotheses), -np.inf), self._cases.log_weights
+        for case, log_weight in enumerate(weights):
+            query = self._cases.queries[np.array([case])]
+            own = log_likelihood(hypotheses, self._prior.n, query, self._cases.theta)
+            found = np.maximum(found, own + log_weight)
+        return found
+
     def _shown(self) -> pd.DataFrame:
         try:
             return self.table()
@@ -95,9 +119,9 @@ class Belief:
         members = sets.unpack(hypotheses, self._prior.n)
         log_priors = estimate_mass(self._prior, Queries.of(hypotheses, sets.pack(~members)), 0.0)
         frame = self._frame(Listing(members, ratio(log_priors, np.zeros_like(log_priors))[0]))
-        likelihood = log_likelihood(hypotheses, self._prior.n, self._premises, self._theta)[:, None]
+        likelihood = self._log_likelihood(hypotheses)[:, None]
         joint = np.where(likelihood == -np.inf, -np.inf, log_priors + likelihood)
-        values, errors = ratio(joint, estimate_mass(self._prior, self._premises, self._theta))
+        values, errors = ratio(joint, _in_all(_log_masses(self._prior, self._cases)))
         status = np.where(np.isnan(values), "unresolved", "ok")
         return frame.assign(posterior=np.exp(values), standard_error=errors, status=status)
 
@@ -105,8 +129,10 @@ class Belief:
         """The rows of Heit's table for these hypotheses."""
         members, log_prior = listing
         names = np.array(self._prior.categories, object)
-        likelihood = log_likelihood(sets.pack(members), len(names), self._premises, self._theta)
-        columns = {
+        likelihood = self._log_likelihood(sets.pack(members))
+        given = self._prior.names_of(sets.pack(members))
+        columns: dict[str, Any] = {} if given is None else {"name": given}
+        columns |= {
             "hypothesis": ["; ".join(names[row]) or "(none)" for row in members],
             "prior": np.exp(log_prior),
             "likelihood": np.exp(likelihood),
@@ -123,6 +149,7 @@ def posterior(
     sampling: Sampling = "weak",
     groups: Groups | None = None,
     *,
+    outliers: float = 0.0,
     device: str | None = None,
 ) -> Belief:
     """The belief after premises such as "cow; not ferret". Parameters are as in `evaluate`."""
@@ -130,14 +157,20 @@ def posterior(
         raise InputError(f"prior must come from bayesind.priors, not be {type(prior).__name__}.")
     if not isinstance(premises, Iterable) or isinstance(premises, Mapping):
         raise InputError(f"premises must be text such as 'cow; not ferret', not {premises!r}.")
-    theta = theta_of(sampling)
+    theta, outliers = theta_of(sampling), check_outliers(outliers)
     text = premises if isinstance(premises, str) else "; ".join(map(str, premises))
     vocabulary = Vocabulary(prior.categories, read_groups(groups))
     try:
-        query = parse_premises(pa.array([text]), vocabulary, lambda _: "premises").as_sampled(theta)
+        query, written = parse_premises(pa.array([text]), vocabulary, lambda _: "premises")
     except UnknownNameError as error:
         raise with_unknown_names(error, vocabulary, pa.array([text])) from None
-    log_masses = estimate_mass(prior, query, theta)
+    nothing = Queries.of(0 * query.has, 0 * query.has), np.array([Form.PLAIN]), np.zeros(1, int)
+    argument = Arguments(prior.categories, query.as_sampled(theta), written, *nothing)
+    cases = Cases.whole(argument.premises, theta)
+    if outliers:
+        cases = Cases.of(argument.premises, argument.doubted(), theta, outliers, prior.n)
+    by_case = _log_masses(prior, cases)
+    log_masses = _in_all(by_case)
     evidence = float(log_masses[0, 0] if prior.is_exact else log_mean(log_masses)[0])
     if np.isnan(evidence):
         raise InputError(
@@ -150,22 +183,39 @@ def posterior(
             "posterior. Drop a premise, or use a prior that allows them."
         )
     evidence_error = 0.0 if prior.is_exact else float(relative_error(log_masses)[0])
-    marginals, errors = _marginals(prior, query, theta)
+    (possible,) = np.nonzero(by_case.max(axis=1) > -np.inf)
+    if prior.is_exact:
+        each = prior.quick_marginals(cases.queries[possible], cases.theta)
+        marginals = np.minimum(np.exp(by_case[possible, 0] - evidence) @ each, 1.0)
+        errors = np.zeros(prior.n)
+    else:
+        marginals, errors = _sampled_marginals(prior, argument, theta, outliers)
     names = pd.Index(prior.categories, name="category")
     probability = pd.Series(marginals, names, name="probability")
     standard_error = pd.Series(errors, names, name="standard_error")
-    return Belief(
-        probability, evidence, standard_error, evidence_error, prior, query, theta, device
-    )
+    return Belief(probability, evidence, standard_error, evidence_error, prior, cases, device)
 
 
-def _marginals(prior: Space, query: Queries, theta: float) -> tuple[np.ndarray, np.ndarray]:
-    """Each category's probability given one query, and its standard error."""
-    if prior.is_exact:
-        return np.minimum(prior.quick_marginals(query, theta)[0], 1.0), np.zeros(prior.n)
+def _log_masses(prior: Space, cases: Cases) -> Float[np.ndarray, "case replicate"]:
+    return estimate_mass(prior, cases.queries, cases.theta) + np.asarray(cases.log_weights).T
+
+
+def _in_all(by_case: Float[np.ndarray, "case replicate"]) -> Float[np.ndarray, "1 replicate"]:
+    with np.errstate(invalid="ignore"):  # an unresolved case is NaN, and so then is the sum
+        return np.logaddexp.reduce(by_case, keepdims=True)
+
+
+def _sampled_marginals(
+    prior: Space, argument: Arguments, theta: float, outliers: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each category's probability given the argument's premises, and its standard error."""
     each = sets.singletons(np.arange(prior.n), prior.n)
-    conclusions, forms = Queries.of(each, np.zeros_like(each)), np.full(prior.n, Form.PLAIN)
-    premises = query[np.zeros(prior.n, int)]
-    arguments = Arguments(prior.categories, premises, conclusions, forms, np.arange(prior.n))
-    log_values, errors = estimate_strength(prior, arguments, theta, "all")
-    return np.exp(log_values), np.where(sets.unpack(query.has, prior.n)[0], 0.0, errors)
+    arguments = replace(
+        argument[np.zeros(prior.n, int)],
+        conclusions=Queries.of(each, np.zeros_like(each)),
+        forms=np.full(prior.n, Form.PLAIN),
+        conclusion=np.arange(prior.n),
+    )
+    log_values, errors = estimate_strength(prior, arguments, theta, "all", outliers)
+    sure = argument.doubted().certain if outliers else argument.premises.has
+    return np.exp(log_values), np.where(sets.unpack(sure, prior.n)[0], 0.0, errors)

@@ -7,6 +7,7 @@ makes whatever depends on it unresolved.
 
 import functools
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,6 +17,7 @@ from bayesind.compute import sizes
 from bayesind.induction import sets
 from bayesind.induction.arguments.parsing import Arguments
 from bayesind.induction.arguments.vocabulary import Form
+from bayesind.induction.outliers import Cases
 from bayesind.induction.queries import Queries
 from bayesind.induction.routes import quick_log_strength
 from bayesind.induction.spaces.sampled import (
@@ -48,8 +50,12 @@ class Estimated(NamedTuple):
     """The standard errors of the values themselves, and not of their logs."""
 
 
-def estimate_strength(space: Space, arguments: Arguments, theta: float, general: str) -> Estimated:
+def estimate_strength(
+    space: Space, arguments: Arguments, theta: float, general: str, outliers: float = 0.0
+) -> Estimated:
     """Log strengths under any prior. They are NaN where impossible or unresolved."""
+    if outliers:
+        return _with_outliers(space, arguments, theta, general, outliers)
     if space.is_exact:
         return Estimated(
             quick_log_strength(space, arguments, theta, general), np.zeros(len(arguments))
@@ -59,6 +65,32 @@ def estimate_strength(space: Space, arguments: Arguments, theta: float, general:
         masses = _over_parts(space, functools.partial(_masses, arguments[batch], theta, general))
         values[batch], errors[batch] = ratio(masses[:, 1], masses[:, 0])
     return Estimated(values, errors)
+
+
+def _with_outliers(
+    space: Space, arguments: Arguments, theta: float, general: str, outliers: float
+) -> Estimated:
+    """The masses of each case of the premises, added up by the cases' weights."""
+    values, errors = np.zeros((2, len(arguments)))
+    doubted, premises = arguments.doubted(), arguments.premises.as_sampled(theta)
+    counts = (doubted.category >= 0).sum(axis=1)
+    for count in np.unique(counts).tolist():
+        alike, size = np.flatnonzero(counts == count), 2**count
+        for batch in sizes.batches(
+            len(alike), size * (REPLICATES + premises.has.shape[1]), sizes.MEMORY
+        ):
+            rows = alike[batch]
+            cases = Cases.of(premises[rows], doubted.only(rows), theta, outliers, space.n)
+            each = replace(arguments[rows.repeat(size)], premises=cases.queries)
+            if space.is_exact:
+                masses = _exact_masses(space, each, cases.theta, general)[..., None]
+            else:
+                masses = _over_parts(space, functools.partial(_masses, each, cases.theta, general))
+            weighed = masses.reshape(len(rows), size, 2, -1) + cases.log_weights[..., None, None]
+            with np.errstate(invalid="ignore"):
+                given, joint = np.logaddexp.reduce(weighed, axis=1).swapaxes(0, 1)
+            values[rows], errors[rows] = ratio(joint, given)
+    return Estimated(values, errors * (not space.is_exact))
 
 
 def estimate_mass(
@@ -103,13 +135,10 @@ def _masses(arguments: Arguments, theta: float, general: str, part: Any) -> Mass
     is rare among them. Otherwise each query is estimated on its own.
     """
     arguments = arguments.over(part.categories)
+    if part.is_exact:
+        return _exact_masses(part, arguments, theta, general)[..., None].repeat(REPLICATES, 2)
     premises = arguments.premises.as_sampled(theta)
     masses = np.full((len(arguments), 2, REPLICATES), -np.inf)
-    if part.is_exact:
-        given = part.quick_log_mass(premises, theta)
-        joint = given + quick_log_strength(part, arguments, theta, general)
-        masses[given > -np.inf] = np.column_stack([given, joint])[given > -np.inf, :, None]
-        return masses
 
     def counted(rows: Int[np.ndarray, " row"]) -> Estimate:
         return _counted(part, arguments[rows], theta, general)
@@ -123,6 +152,14 @@ def _masses(arguments: Arguments, theta: float, general: str, part: Any) -> Mass
     )
     first_accurate([counted, term_by_term], np.flatnonzero(possible & whole), masses)
     return first_accurate([term_by_term], np.flatnonzero(possible & ~whole), masses)
+
+
+def _exact_masses(
+    space: Space, arguments: Arguments, theta: float, general: str
+) -> Float[np.ndarray, "row 2"]:
+    given = space.quick_log_mass(arguments.premises.as_sampled(theta), theta)
+    joint = given + quick_log_strength(space, arguments, theta, general)
+    return np.column_stack([given, np.where(given > -np.inf, joint, -np.inf)])
 
 
 def _term_by_term(part: Sampled, arguments: Arguments, theta: float, general: str) -> Masses:

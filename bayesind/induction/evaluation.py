@@ -20,6 +20,7 @@ from bayesind.induction.arguments.vocabulary import Groups, Members, Vocabulary,
 from bayesind.induction.assignment import Scorer, rows_by_prior
 from bayesind.induction.baselines import Baseline
 from bayesind.induction.estimation import estimate_strength
+from bayesind.induction.outliers import NOT_FOR_BASELINES, check_outliers
 from bayesind.induction.sampling import Sampling, theta_of
 from bayesind.induction.strength import GENERAL
 from bayesind.tables import fold
@@ -42,6 +43,7 @@ def evaluate(
     general: str = "all",
     by: str | None = None,
     *,
+    outliers: float = 0.0,
     device: str | None = None,
 ) -> pd.DataFrame:
     """The strength of each argument: P(conclusion | premises).
@@ -54,6 +56,7 @@ def evaluate(
         groups: the members of each group, as a mapping or a table of `group` and `category`.
         general: whether a group as the conclusion means "all" members or their expected "share".
         by: the column that names each row's prior.
+        outliers: the probability that a positive premise about one category is wrong.
         device: "cpu", "gpu" or one such as "gpu:0"; by default the best kind that JAX finds.
 
     Returns:
@@ -63,7 +66,7 @@ def evaluate(
         `baseline_error`, and the status "unresolved" where too few of its draws bear on the
         argument. A baseline gives `strength` alone.
     """
-    theta = theta_of(sampling)
+    theta, outliers = theta_of(sampling), check_outliers(outliers)
     check_choice("general", general, GENERAL)
     given = arguments if isinstance(arguments, Arguments) else read_arguments(arguments)
     members = read_groups(groups)
@@ -72,12 +75,19 @@ def evaluate(
     if len(baselines) > 1:
         raise InputError("Baselines and priors give different columns. Evaluate them apart.")
     if True in baselines:
+        if outliers:
+            raise InputError(NOT_FOR_BASELINES)
         return _beside_input(given, _baseline_columns(parts, given, members, theta))
-    return _beside_input(given, _prior_columns(parts, given, members, theta, general))
+    return _beside_input(given, _prior_columns(parts, given, members, theta, general, outliers))
 
 
 def _prior_columns(
-    parts: Parts, given: ArgumentText | Arguments, members: Members, theta: float, general: str
+    parts: Parts,
+    given: ArgumentText | Arguments,
+    members: Members,
+    theta: float,
+    general: str,
+    outliers: float,
 ) -> dict[str, Any]:
     log_strength, errors, baseline, baseline_errors = np.empty((4, len(given)))
     status_if_nan = np.full(len(given), IMPOSSIBLE)
@@ -87,14 +97,16 @@ def _prior_columns(
         with_baselines = replace(
             arguments,
             premises=arguments.premises.with_empty(count),
+            written=arguments.written.with_empty(count),
             conclusion=np.concatenate([arguments.conclusion, np.arange(count)]),
         )
-        values, error = estimate_strength(space, with_baselines, theta, general)
+        values, error = estimate_strength(space, with_baselines, theta, general, outliers)
         own, alone = slice(len(arguments)), len(arguments) + arguments.conclusion
         log_strength[rows], errors[rows] = values[own], error[own]
         baseline[rows], baseline_errors[rows] = np.exp(values[alone]), error[alone]
         if not space.is_exact:
-            contradictory = arguments.premises.contradictory()
+            sure = arguments.doubted().certain if outliers else arguments.premises.has
+            contradictory = replace(arguments.premises, has=sure).contradictory()
             status_if_nan[rows] = np.where(contradictory, IMPOSSIBLE, UNRESOLVED)
     unanswered = np.isnan(log_strength)
     columns = {"strength": np.exp(log_strength), "log_strength": log_strength, "baseline": baseline}

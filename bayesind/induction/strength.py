@@ -20,6 +20,15 @@ from bayesind.induction import sets
 from bayesind.induction.arguments.parsing import Arguments
 from bayesind.induction.arguments.vocabulary import Form
 from bayesind.induction.baselines import Baseline
+from bayesind.induction.outliers import (
+    NOT_FOR_BASELINES,
+    TOO_MANY,
+    Cases,
+    Doubted,
+    Written,
+    check_outliers,
+)
+from bayesind.induction.parameters import Bounds, is_traced, number
 from bayesind.induction.queries import Queries
 from bayesind.induction.sampling import Sampling, theta_of
 from bayesind.induction.spaces import Space
@@ -50,6 +59,8 @@ class Encoded:
     conclusions: tuple[Queries, Int[AnyArray, " argument"]] | None = None
     """For a baseline: each argument's own conclusion, and its `Form`."""
     groups: tuple[tuple[str, tuple[str, ...]], ...] = field(default=(), metadata={"static": True})
+    doubted: Doubted | None = None
+    """For `outliers`: a row for each of `queries`. None if an argument has too many premises."""
 
     def log_strength(self, log_mass: Float[AnyArray, " query"]) -> Float[AnyArray, " argument"]:
         """The arguments' log strengths, given the log masses of `queries`."""
@@ -73,7 +84,12 @@ def encode(arguments: Arguments, sampling: Sampling = "weak", general: str = "al
     encoded = as_queries(arguments, theta_of(sampling), check_choice("general", general, GENERAL))
     own = arguments.conclusions[arguments.conclusion], arguments.forms[arguments.conclusion]
     groups = tuple(arguments.groups.items())
-    return replace(encoded, queries=encoded.queries.listed(), conclusions=own, groups=groups)
+    if (doubted := Doubted.of(arguments.written)) is not None:
+        sure = replace(arguments, premises=replace(arguments.premises, has=doubted.certain))
+        rows = np.append(np.arange(len(arguments)), encoded.argument)
+        doubted = doubted.only(rows)._replace(certain=as_queries(sure, 0.0, general).queries.has)
+    queries = encoded.queries.listed()
+    return replace(encoded, queries=queries, conclusions=own, groups=groups, doubted=doubted)
 
 
 def as_queries(arguments: Arguments, theta: float, general: str) -> Encoded:
@@ -89,13 +105,13 @@ def as_queries(arguments: Arguments, theta: float, general: str) -> Encoded:
 
 
 def log_strength(
-    space: Space | Baseline, encoded: Encoded, theta: Scalar | None = None
+    space: Space | Baseline, encoded: Encoded, theta: Scalar | None = None, outliers: Scalar = 0.0
 ) -> Float[Array, " argument"]:
     """log P(conclusion | premises), for your own `jit`, `vmap` and `grad`; NaN if impossible.
 
     `encoded` comes from `encode`. Pass `theta` to vary the sampling assumption, with arguments that
-    were encoded for any sampling but weak. For a baseline it is the log of the score. Under a
-    sampled prior it is NaN too if its standard error is over 0.03.
+    were encoded for any sampling but weak. `outliers` is as in `evaluate`. For a baseline it is
+    the log of the score. Under a sampled prior it is NaN too if its standard error is over 0.03.
     """
     require_float64("log_strength")
     if not isinstance(space, Space | Baseline):
@@ -107,16 +123,27 @@ def log_strength(
         )
     if theta is not None and not encoded.queries.most_draws:
         raise InputError("theta acts on draws. Encode positive premises with sampling='strong'.")
+    doubtful = is_traced("outliers", outliers) or check_outliers(np.asarray(outliers).item()) > 0
+    if doubtful and (isinstance(space, Baseline) or encoded.doubted is None):
+        raise InputError(NOT_FOR_BASELINES if isinstance(space, Baseline) else TOO_MANY)
     if isinstance(space, Baseline):
         return safe_log(jnp.asarray(_baseline_terms(space, encoded)) @ space.weights)
     theta = jnp.asarray(encoded.theta if theta is None else theta, np.float64)
-    values = jnp.asarray(encoded.log_strength(_log_mass(space, encoded.queries, theta)))
+    cases = Cases.whole(encoded.queries, theta)
+    if doubtful and encoded.doubted is not None:
+        outliers = number("outliers", outliers, Bounds(0, 1))
+        cases = Cases.of(encoded.queries, encoded.doubted, theta, outliers, space.n)
+    values = jnp.asarray(
+        encoded.log_strength(cases.summed(_log_mass(space, cases.queries, cases.theta)))
+    )
     if space.is_exact:
         return values
 
     def again(key: Array) -> AnyArray:
-        fixed, fixed_theta = jax.lax.stop_gradient((space, theta))
-        return encoded.log_strength(fixed.redrawn(key).log_mass(encoded.queries, fixed_theta))
+        fixed, own = jax.lax.stop_gradient((space, cases))
+        return encoded.log_strength(
+            own.summed(fixed.redrawn(key).log_mass(cases.queries, own.theta))
+        )
 
     # A quarter of the draws has about twice the error.
     errors = jax.lax.map(again, jax.random.split(jax.random.key(0), 8)).std(axis=0, ddof=1) / 2
@@ -148,7 +175,15 @@ def _baseline_terms(baseline: Baseline, encoded: Encoded) -> Float[AnyArray, "ar
     def terms(*traced: Any) -> np.ndarray:
         queries, (conclusions, forms) = jax.tree.map(np.asarray, traced)
         rows, groups = np.arange(count), dict(encoded.groups)
-        arguments = Arguments(encoded.categories, queries[rows], conclusions, forms, rows, groups)
+        arguments = Arguments(
+            encoded.categories,
+            queries[rows],
+            Written.each_once(queries[rows]),
+            conclusions,
+            forms,
+            rows,
+            groups,
+        )
         unweighted.check(arguments, queries.most_draws, "arguments[{}]".format)
         return unweighted.terms(arguments)
 

@@ -116,3 +116,15 @@ def test_the_public_data_sets_have_their_published_shapes(public_data):
     assert np.nanmin(mammals) == 0 < np.nanmax(mammals) <= 1
     assert bi.priors.features(animals).n == 33
     assert bi.datasets.rat_tumours().shape == (71, 2)
+
+
+def test_the_trials_have_their_published_counts(public_data):
+    trials, means = bi.datasets.han2024_trials().ratings, bi.datasets.han2024().ratings
+    assert (len(trials), trials["participant"].nunique()) == (17_748, 522)
+    argument = ["domain", "type", "premise_count", "premises", "conclusion"]
+    assert np.allclose(trials.groupby(argument)["rating"].mean(), means["rating"])
+    choices = bi.datasets.han2024_choices().ratings
+    assert set(choices["rating"]) == set(range(6)) and 0 < choices["in_domain"].mean() < 1
+    game = bi.datasets.number_game()
+    assert (game["premises"].nunique(), len(game)) == (255, 25_499)
+    assert game[["yes", "no"]].sum(axis=None) == 272_700

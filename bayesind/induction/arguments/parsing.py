@@ -30,6 +30,7 @@ from bayesind.induction.arguments.vocabulary import (
     Vocabulary,
     read_groups,
 )
+from bayesind.induction.outliers import TOO_MANY, Doubted, Written
 from bayesind.induction.queries import Queries
 from bayesind.induction.sampling import MOST_DRAWS
 from bayesind.tables import fold
@@ -43,6 +44,7 @@ class Arguments:
 
     categories: tuple[str, ...]
     premises: Queries
+    written: Written
     conclusions: Queries
     """Each different conclusion once. For a group, `has` is its members."""
     forms: Int[np.ndarray, " conclusion"]
@@ -83,14 +85,26 @@ class Arguments:
             raise InputError(f"conclusion[{np.argmin(conclusion)}] is 0. Set at least one bit.")
         premises = Queries.of(has[:, None], lacks[:, None], np.bitwise_count(has).astype(np.int32))
         conclusions = Queries.of(distinct[:, None], np.zeros_like(distinct)[:, None])
-        return cls(names, premises, conclusions, np.full(len(distinct), Form.PLAIN), index)
+        return cls(
+            names,
+            premises,
+            Written.each_once(premises),
+            conclusions,
+            np.full(len(distinct), Form.PLAIN),
+            index,
+        )
 
     def __len__(self) -> int:
         return len(self.conclusion)
 
     def __getitem__(self, rows: int | ArrayLike | slice) -> "Arguments":
         rows = np.atleast_1d(np.arange(len(self))[rows])  # type: ignore[index]
-        return replace(self, premises=self.premises[rows], conclusion=self.conclusion[rows])
+        return replace(
+            self,
+            premises=self.premises[rows],
+            written=self.written[rows],
+            conclusion=self.conclusion[rows],
+        )
 
     def __repr__(self) -> str:
         return f"<{len(self):,} arguments over {len(self.categories):,} categories>"
@@ -104,11 +118,20 @@ class Arguments:
             if fold(name) not in index:
                 raise InputError(f"The prior has no category {name!r}. {suggestion(name, index)}")
 
-        premises, conclusions = (
+        premises, items, conclusions = (
             queries.over(self.categories, categories)
-            for queries in (self.premises, self.conclusions)
+            for queries in (self.premises, self.written.items, self.conclusions)
         )
-        return replace(self, categories=categories, premises=premises, conclusions=conclusions)
+        written = replace(self.written, items=items)
+        return Arguments(
+            categories, premises, written, conclusions, self.forms, self.conclusion, self.groups
+        )
+
+    def doubted(self) -> Doubted:
+        """The premises that may be outliers."""
+        if (found := Doubted.of(self.written)) is None:
+            raise InputError(TOO_MANY)
+        return found
 
 
 def parse(text: ArgumentText, vocabulary: Vocabulary) -> Arguments:
@@ -123,7 +146,7 @@ def parse(text: ArgumentText, vocabulary: Vocabulary) -> Arguments:
         index, forms, conclusions = _interpret(text.conclusions, conclusion, vocabulary, text.place)
     except UnknownNameError as error:
         raise with_unknown_names(error, vocabulary, text.premises, text.conclusions) from None
-    return Arguments(vocabulary.categories, premises, conclusions, forms, index, vocabulary.groups)
+    return Arguments(vocabulary.categories, *premises, conclusions, forms, index, vocabulary.groups)
 
 
 def with_unknown_names(error: InputError, vocabulary: Vocabulary, *texts: pa.Array) -> InputError:
@@ -135,8 +158,10 @@ def with_unknown_names(error: InputError, vocabulary: Vocabulary, *texts: pa.Arr
     return error
 
 
-def parse_premises(text: pa.Array, vocabulary: Vocabulary, place: Callable[[int], str]) -> Queries:
-    """A query for each string of premises. `place` says where a row is, for a message."""
+def parse_premises(
+    text: pa.Array, vocabulary: Vocabulary, place: Callable[[int], str]
+) -> tuple[Queries, Written]:
+    """A query for each string of premises, and its items. `place` says where a row is."""
 
     def premise(item: str) -> Meaning:
         meaning = vocabulary.meaning(item)
@@ -154,14 +179,15 @@ def parse_premises(text: pa.Array, vocabulary: Vocabulary, place: Callable[[int]
     index, _, items = _interpret(
         pc.ascii_trim_whitespace(lists.values), premise, vocabulary, place_item
     )
+    written = Written(items, index, offsets[:-1], offsets[1:])
     if not len(text):
-        return items
+        return items, written
     has, lacks = (_unions(some, index, offsets) for some in (items.has, items.lacks))
     premises = Queries.of(has, lacks, np.add.reduceat(items.draws[index], offsets[:-1]))
     if premises.most_draws > MOST_DRAWS:
         where = place(int(premises.draws.argmax()))
         raise InputError(f"{where} has over {MOST_DRAWS:,} premises. Name a group instead.")
-    return premises
+    return premises, written
 
 
 def _interpret(

@@ -1,6 +1,6 @@
 """From one form of knowledge to another: features to similarity, and anything to covariance."""
 
-from typing import Annotated, Literal, TypeAlias
+from typing import Annotated, Any, Literal, TypeAlias
 
 import jax.numpy as jnp
 import numpy as np
@@ -18,7 +18,7 @@ from bayesind.induction.knowledge.similarity import (
 )
 from bayesind.induction.parameters import Bounds, constructor, is_traced
 from bayesind.induction.sets import check_size
-from bayesind.numerics.arrays import AnyArray
+from bayesind.numerics.arrays import AnyArray, namespace
 from bayesind.tables import TableSource
 from bayesind.tables.files import FilePath
 
@@ -80,9 +80,14 @@ def covariance_from_similarity(similarity: SimilaritySource, scale: Scale = 1.0)
     """
     read = read_similarity(similarity)
     xp = jnp if is_traced("scale", scale) else np
-    kernel = xp.exp(-read.distances() / scale)
+    return _square(read.categories, as_correlations(xp.exp(-read.distances() / scale)))
+
+
+def as_correlations(kernel: Any) -> Any:
+    """A symmetric matrix with a diagonal of 1, shrunk just enough to be positive definite."""
+    xp = namespace(kernel)
     shift = xp.maximum(LEAST_EIGENVALUE - xp.linalg.eigvalsh(kernel)[0], 0) / (1 - LEAST_EIGENVALUE)
-    return _square(read.categories, (kernel + shift * np.eye(len(kernel))) / (1 + shift))
+    return (kernel + shift * np.eye(len(kernel))) / (1 + shift)
 
 
 @constructor

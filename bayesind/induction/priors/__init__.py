@@ -7,10 +7,12 @@ parameters may be traced, so a constructor can be called under `jit`, `vmap` and
 from bayesind.induction.priors.causal import causal
 from bayesind.induction.priors.clusters import clusters
 from bayesind.induction.priors.features import features
+from bayesind.induction.priors.from_similarity import from_similarity
 from bayesind.induction.priors.gaussian import gaussian
 from bayesind.induction.priors.hypotheses import hypotheses
 from bayesind.induction.priors.mix import mix
 from bayesind.induction.priors.neighbourhoods import neighbourhoods
+from bayesind.induction.priors.number_game import number_game
 from bayesind.induction.priors.overhypothesis import overhypothesis
 from bayesind.induction.priors.pairwise import pairwise
 from bayesind.induction.priors.table import table
@@ -21,10 +23,12 @@ __all__ = [
     "causal",
     "clusters",
     "features",
+    "from_similarity",
     "gaussian",
     "hypotheses",
     "mix",
     "neighbourhoods",
+    "number_game",
     "overhypothesis",
     "pairwise",
     "table",

@@ -15,7 +15,7 @@ def hypotheses(frame: TableSource) -> Hypotheses:
 
     Args:
         frame: a row per hypothesis, a true/false column per category, and a `prior` column, which
-            need not sum to 1. A column named `hypothesis`, or unnamed, only labels the rows.
+            need not sum to 1. A column named `hypothesis`, or unnamed, names the rows.
     """
     table = open_table(frame, "hypotheses")
     prior = table.column("prior")
@@ -30,4 +30,7 @@ def hypotheses(frame: TableSource) -> Hypotheses:
     if not len(members):
         raise InputError(f"{table.source} has no rows. List at least one hypothesis.")
     checked = weights_of(f"{table.source}: prior", weights[:, 0], [""] * len(weights))
-    return Hypotheses(categories, sets.pack(members == 1), *checked)
+    # Mere numbers are no names.
+    named = [table.text(label) for label in labels if not table.holds_numbers(label)]
+    names = tuple(named[0]) if named else ()
+    return Hypotheses(categories, sets.pack(members == 1), *checked, names)

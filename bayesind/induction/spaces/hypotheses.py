@@ -1,6 +1,7 @@
 """A weighted list of hypotheses, as in Heit's tables. Any hypothesis not listed has weight 0."""
 
 from collections.abc import Callable
+from dataclasses import field, replace
 from typing import Any
 
 import jax
@@ -34,9 +35,11 @@ class Hypotheses(Space):
     """They need not be normalised, and a hypothesis may be listed more than once."""
     vanished: Float[AnyArray, " hypothesis"] | None = None
     """For the gradient at a weight of 0: see `vanished_terms`."""
+    names: tuple[str, ...] = field(default=(), metadata={"static": True})
+    """A name for each hypothesis, or for none."""
 
     def log_mass(self, queries: Queries, theta: Scalar) -> Float[Array, " query"]:
-        return _log_mass(self, theta, queries.has, queries.lacks, queries.draws)
+        return _log_mass(self.without_names(), theta, queries.has, queries.lacks, queries.draws)
 
     def routes(self, queries: Queries) -> list[Route]:
         return [self._sum_weights, lambda *asked: Estimate(self._in_batches(_log_mass, *asked))]
@@ -66,6 +69,17 @@ class Hypotheses(Space):
         if len(members) > MOST_LISTED:
             return None
         return Listing(sets.unpack(members, self.n), log_prior)
+
+    def names_of(self, hypotheses: Sets) -> list[str] | None:
+        if not self.names:
+            return None
+        # A hypothesis that is listed twice has its first name.
+        keys = map(np.ndarray.tobytes, np.asarray(self.members)[::-1])
+        known = dict(zip(keys, self.names[::-1], strict=True))
+        return [known.get(own.tobytes(), "") for own in hypotheses]
+
+    def without_names(self) -> "Hypotheses":
+        return replace(self, categories=("",) * self.n, names=())
 
     def _sum_weights(self, queries: Queries, theta: float) -> Estimate:
         """Add up the weights themselves, scaled so that the largest is 1."""

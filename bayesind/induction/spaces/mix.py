@@ -9,6 +9,7 @@ from jaxtyping import Array, Float, Int
 
 from bayesind.induction import sets
 from bayesind.induction.queries import Queries
+from bayesind.induction.sets import Sets
 from bayesind.induction.spaces.space import Marginals, Route, Space, conditional, pytree
 from bayesind.induction.spaces.table.stored import StoredTable, tabulate
 from bayesind.induction.spaces.tally import Tally
@@ -89,6 +90,12 @@ class Mix(Space):
 
     def to_table(self) -> StoredTable:
         return tabulate(self)
+
+    def names_of(self, hypotheses: Sets) -> list[str] | None:
+        own = zip(self.parts, self.orders, strict=True)
+        each = [part.names_of(sets.reordered(hypotheses, order)) for part, order in own]
+        named = [names for names in each if names is not None]
+        return [next(filter(None, names), "") for names in zip(*named, strict=True)] or None
 
     def _quick_log_joint(self, queries: Queries, theta: float) -> Float[np.ndarray, "part query"]:
         each = [part.quick_log_mass(own, theta) for part, own in self._ask(queries)]

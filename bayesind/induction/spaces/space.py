@@ -18,7 +18,7 @@ from jaxtyping import Array, Float
 from bayesind.compute import sizes
 from bayesind.errors import InputError, listing
 from bayesind.induction.queries import Queries
-from bayesind.induction.sets import check_size
+from bayesind.induction.sets import Sets, check_size
 from bayesind.induction.spaces.listing import (
     MOST_LISTED,
     MOST_TABULATED,
@@ -158,11 +158,18 @@ class Space(ABC):
             return None
         return list_all(np.concatenate(list(self.weight_blocks())), self.n)
 
+    def names_of(self, hypotheses: Sets) -> list[str] | None:
+        """Each hypothesis's name, or "" where it has none. None if the prior names none at all."""
+        return None
+
+    def without_names(self) -> Self:
+        return replace(self, categories=("",) * self.n)
+
     @cached_property
     def kernel_input(self) -> Self:
         """The copy that kernels are given: on the device, and with no names to recompile for."""
         self.check_concrete()
-        return jax.device_put(replace(self, categories=("",) * self.n))
+        return jax.device_put(self.without_names())
 
     def check_concrete(self) -> None:
         if not is_concrete(self):

@@ -11,6 +11,7 @@ from bayesind.induction.arguments.generation import generate_arguments
 from bayesind.induction.arguments.text import ArgumentText, read_arguments
 from bayesind.induction.arguments.vocabulary import read_groups
 from bayesind.induction.evaluation import evaluate
+from bayesind.induction.outliers import check_outliers
 from bayesind.induction.sampling import theta_of
 from bayesind.runner.config.schemas import TableFile, with_declarations
 from bayesind.runner.job import Display, Job, Outcome, Settings, Tables, drawing
@@ -55,6 +56,8 @@ class InductionJob(Job):
     """The column that names each row's prior."""
     sampling: Literal["weak", "strong"] | float = "weak"
     """How the premises were chosen; a number is the probability of strong sampling."""
+    outliers: float = 0.0
+    """The probability that a positive premise about one category is wrong."""
     groups: TableFile | dict[str, list[str]] | None = None
     """Each group's members: a file with the columns `group` and `category`, or a table of lists."""
     general: Literal["all", "share"] = "all"
@@ -62,6 +65,7 @@ class InductionJob(Job):
 
     def check(self) -> None:
         theta_of(self.sampling)
+        check_outliers(self.outliers)
         if (self.prior is None) == (not self.priors) or (self.by is None) != (not self.priors):
             raise InputError("Give either `prior`, or both `priors` and `by`.")
         if self.priors and isinstance(self.arguments, Generated | list):
@@ -73,7 +77,9 @@ class InductionJob(Job):
         groups = reuse(read_groups, with_declarations(self.groups))
         categories = prior.categories if isinstance(self.arguments, Generated) else ()
         arguments = reuse(_arguments, self.arguments, categories)
-        result = evaluate(prior, arguments, self.sampling, groups, self.general, self.by)
+        result = evaluate(
+            prior, arguments, self.sampling, groups, self.general, self.by, outliers=self.outliers
+        )
         notes = []
         # A baseline gives no status, though the input may have a column of that name.
         for status, cause in UNANSWERED.items() if result.strength.hasnans else ():
