@@ -11,6 +11,9 @@ from bayesind.datasets.sources import fetch
 from bayesind.tables import read_table
 from bayesind.tables.files import read_text
 
+DOMAINS = ("birds", "mammals", "vehicles")
+HAN_CREDIT = "Data: Han, Ransom, Perfors and Kemp (2024); similarities by De Deyne et al. (2008)."
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Judgments:
@@ -63,8 +66,8 @@ def han2024() -> Judgments:
     of `raters` beside them, and similarities from 1 to 20.
     """
     files = ("aggregated_human_ratings.csv", "human_similarity_map.json", "domain_categories.json")
-    rated, *maps = fetch(*(f"han2024/{name}" for name in files))
-    similarities, members = (json.loads(read_text(path)) for path in maps)
+    rated, _, listed = fetch(*(f"han2024/{name}" for name in files))
+    members = json.loads(read_text(listed))
     given = read_table(rated)
     premises = given["premises"].map(ast.literal_eval)
     columns = {
@@ -76,16 +79,21 @@ def han2024() -> Judgments:
         "rating": given["average_rating"],
         "raters": given["num_ratings"],
     }
-    similarity = {
-        domain.lower(): pd.DataFrame(similarities[domain], dtype=float)
-        .loc[members[domain], members[domain]]
-        .rename(index=str.lower, columns=str.lower)
-        for domain in sorted(set(given["domain"]))
-    }
+    groups = {domain: [name.lower() for name in members[domain.capitalize()]] for domain in DOMAINS}
+    squares = han_similarities()
+    similarity = {domain: squares[domain].loc[own, own] for domain, own in groups.items()}
     ratings = pd.DataFrame(columns).sort_values(list(columns)[:5], ignore_index=True)
-    groups = {domain: list(square.index) for domain, square in similarity.items()}
-    credit = "Data: Han, Ransom, Perfors and Kemp (2024); similarities by De Deyne et al. (2008)."
-    return Judgments(ratings, similarity, groups, credit)
+    return Judgments(ratings, similarity, groups, HAN_CREDIT)
+
+
+def han_similarities() -> dict[str, pd.DataFrame]:
+    """All those of each domain, which has a few more categories than `han2024` uses."""
+    given = json.loads(read_text(fetch("han2024/human_similarity_map.json")[0]))
+    squares = {domain: pd.DataFrame(given[domain.capitalize()], dtype=float) for domain in DOMAINS}
+    return {
+        domain: square[square.index].rename(index=str.lower, columns=str.lower)
+        for domain, square in squares.items()
+    }
 
 
 def osherson_phenomena() -> pd.DataFrame:

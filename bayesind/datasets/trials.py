@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pandas as pd
 
-from bayesind.datasets.judgments import Judgments, han2024
+from bayesind.datasets.judgments import HAN_CREDIT, Judgments, han2024, han_similarities
 from bayesind.datasets.sources import fetch
 from bayesind.tables import read_table
 
@@ -38,21 +38,23 @@ def han2024_choices() -> Judgments:
     categories from outside their `domain`, which has no similarities for them; `in_domain` is then
     false. Control trials and the people whom the authors removed are left out.
     """
-    given, data = read_table(fetch("han2024/experiment_1/clean_human_ratings.csv")[0]), han2024()
+    given = read_table(fetch("han2024/experiment_1/clean_human_ratings.csv")[0])
+    similarity = han_similarities()
+    groups = {domain: list(square.index) for domain, square in similarity.items()}
     given = given[~(given["is_removed_participant"] | given["is_control"])].reset_index(drop=True)
     trials = pd.DataFrame({"participant": given["uid"], "domain": given["domain"].str.lower()})
     trials["phenomenon"] = given["phenomenon"].str.lower()
     for side, prefix in (("a", "arg1"), ("b", "arg2")):
         trials[f"premises_{side}"] = _premises(given[f"{prefix}_premises"])
         trials[f"conclusion_{side}"] = given[f"{prefix}_conclusion"].str.lower()
-    known = {domain: {*members, f"all {domain}"} for domain, members in data.groups.items()}
+    known = {domain: {*members, f"all {domain}"} for domain, members in groups.items()}
     items = trials.filter(regex="_[ab]$").agg("; ".join, axis=1).str.split("; ")
     trials["rating"] = given["human_rating"]
     trials["in_domain"] = [
         known.get(domain, set()).issuperset(own)
         for domain, own in zip(trials["domain"], items, strict=True)
     ]
-    return replace(data, ratings=trials)
+    return Judgments(trials, similarity, groups, HAN_CREDIT)
 
 
 def number_game() -> pd.DataFrame:

@@ -124,7 +124,8 @@ def test_the_trials_have_their_published_counts(public_data):
     argument = ["domain", "type", "premise_count", "premises", "conclusion"]
     assert np.allclose(trials.groupby(argument)["rating"].mean(), means["rating"])
     choices = bi.datasets.han2024_choices().ratings
-    assert set(choices["rating"]) == set(range(6)) and 0 < choices["in_domain"].mean() < 1
+    assert set(choices["rating"]) == set(range(6)) and len(choices) == 7260
+    assert len(choices.query("in_domain").filter(regex="_[ab]$").drop_duplicates()) == 572
     game = bi.datasets.number_game()
     assert (game["premises"].nunique(), len(game)) == (255, 25_499)
     assert game[["yes", "no"]].sum(axis=None) == 272_700
