@@ -36,7 +36,8 @@ def han2024_choices() -> Judgments:
     A row has a `participant`, a `phenomenon`, the arguments `premises_a`, `conclusion_a` and
     `premises_b`, `conclusion_b`, and a `rating` from 0 (a is stronger) to 5 (b is). Some pairs name
     categories from outside their `domain`, which has no similarities for them; `in_domain` is then
-    false. Control trials and the people whom the authors removed are left out.
+    false. Control trials and the people whom the authors removed are left out. `predicted` is the
+    side that the phenomenon favours, and `from_osherson` marks the pairs of Osherson et al. (1990).
     """
     given = read_table(fetch("han2024/experiment_1/clean_human_ratings.csv")[0])
     similarity = han_similarities()
@@ -50,6 +51,8 @@ def han2024_choices() -> Judgments:
     known = {domain: {*members, f"all {domain}"} for domain, members in groups.items()}
     items = trials.filter(regex="_[ab]$").agg("; ".join, axis=1).str.split("; ")
     trials["rating"] = given["human_rating"]
+    trials["predicted"] = given["is_arg2_stronger"].map({False: "a", True: "b"})
+    trials["from_osherson"] = given["is_osherson"]
     trials["in_domain"] = [
         known.get(domain, set()).issuperset(own)
         for domain, own in zip(trials["domain"], items, strict=True)

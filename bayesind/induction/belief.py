@@ -1,5 +1,6 @@
 """What is believed after seeing premises: about each category, and about whole hypotheses."""
 
+import functools
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -21,7 +22,7 @@ from bayesind.induction.arguments.vocabulary import (
     Vocabulary,
     read_groups,
 )
-from bayesind.induction.estimation import estimate_mass, estimate_strength, ratio
+from bayesind.induction.estimation import estimate_mass, estimate_strength, ratio, weighed
 from bayesind.induction.outliers import Cases, check_outliers
 from bayesind.induction.queries import Queries
 from bayesind.induction.ranking import candidates
@@ -58,7 +59,7 @@ class Belief:
         """
         k = check_integer("k", k, 1, MOST_TOP)
         with using(self._device):
-            logs, theta = _log_masses(self._prior, self._cases), self._cases.theta
+            logs, theta = _log_masses(self._prior, self._cases)[0], self._cases.theta
             shares = np.exp(
                 np.logaddexp.reduce(logs, axis=1) - np.log(logs.shape[1]) - self.log_evidence
             )
@@ -104,7 +105,7 @@ class Belief:
         for case, log_weight in enumerate(weights):
             query = self._cases.queries[np.array([case])]
             own = log_likelihood(hypotheses, self._prior.n, query, self._cases.theta)
-            found = np.maximum(found, own + log_weight)
+            found = np.maximum(found, own + log_weight)  # a hypothesis is in at most one case
         return found
 
     def _shown(self) -> pd.DataFrame:
@@ -121,7 +122,7 @@ class Belief:
         frame = self._frame(Listing(members, ratio(log_priors, np.zeros_like(log_priors))[0]))
         likelihood = self._log_likelihood(hypotheses)[:, None]
         joint = np.where(likelihood == -np.inf, -np.inf, log_priors + likelihood)
-        values, errors = ratio(joint, _in_all(_log_masses(self._prior, self._cases)))
+        values, errors = ratio(joint, _log_masses(self._prior, self._cases)[1])
         status = np.where(np.isnan(values), "unresolved", "ok")
         return frame.assign(posterior=np.exp(values), standard_error=errors, status=status)
 
@@ -169,8 +170,7 @@ def posterior(
     cases = Cases.whole(argument.premises, theta)
     if outliers:
         cases = Cases.of(argument.premises, argument.doubted(), theta, outliers, prior.n)
-    by_case = _log_masses(prior, cases)
-    log_masses = _in_all(by_case)
+    by_case, log_masses = _log_masses(prior, cases)
     evidence = float(log_masses[0, 0] if prior.is_exact else log_mean(log_masses)[0])
     if np.isnan(evidence):
         raise InputError(
@@ -196,13 +196,14 @@ def posterior(
     return Belief(probability, evidence, standard_error, evidence_error, prior, cases, device)
 
 
-def _log_masses(prior: Space, cases: Cases) -> Float[np.ndarray, "case replicate"]:
-    return estimate_mass(prior, cases.queries, cases.theta) + np.asarray(cases.log_weights).T
-
-
-def _in_all(by_case: Float[np.ndarray, "case replicate"]) -> Float[np.ndarray, "1 replicate"]:
-    with np.errstate(invalid="ignore"):  # an unresolved case is NaN, and so then is the sum
-        return np.logaddexp.reduce(by_case, keepdims=True)
+def _log_masses(
+    prior: Space, cases: Cases
+) -> tuple[Float[np.ndarray, "case replicate"], Float[np.ndarray, "1 replicate"]]:
+    """Those of each case of the premises, and of them all."""
+    (each,), total = weighed(
+        functools.partial(estimate_mass, prior, cases.queries, cases.theta), cases
+    )
+    return each, total
 
 
 def _sampled_marginals(
@@ -217,5 +218,5 @@ def _sampled_marginals(
         conclusion=np.arange(prior.n),
     )
     log_values, errors = estimate_strength(prior, arguments, theta, "all", outliers)
-    sure = argument.doubted().certain if outliers else argument.premises.has
+    sure = argument.certain(outliers).has
     return np.exp(log_values), np.where(sets.unpack(sure, prior.n)[0], 0.0, errors)

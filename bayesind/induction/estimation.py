@@ -82,19 +82,42 @@ def _with_outliers(
             rows = alike[batch]
             cases = Cases.of(premises[rows], doubted.only(rows), theta, outliers, space.n)
             each = replace(arguments[rows.repeat(size)], premises=cases.queries)
-            if space.is_exact:
-                masses = _exact_masses(space, each, cases.theta, general)[..., None]
-            else:
-                masses = _over_parts(space, functools.partial(_masses, each, cases.theta, general))
-            weighed = masses.reshape(len(rows), size, 2, -1) + cases.log_weights[..., None, None]
-            with np.errstate(invalid="ignore"):
-                given, joint = np.logaddexp.reduce(weighed, axis=1).swapaxes(0, 1)
+
+            def masses(strict: bool, each: Arguments = each, own: float = cases.theta) -> Masses:
+                if space.is_exact:
+                    return _exact_masses(space, each, own, general)[..., None]
+                return _over_parts(
+                    space, functools.partial(_masses, each, own, general, strict=strict)
+                )
+
+            given, joint = weighed(masses, cases)[1].swapaxes(0, 1)
             values[rows], errors[rows] = ratio(joint, given)
     return Estimated(values, errors * (not space.is_exact))
 
 
+def weighed(masses: Callable[[bool], np.ndarray], cases: Cases) -> tuple[np.ndarray, np.ndarray]:
+    """The log masses of the cases times their weights, by query and case; and each query's total.
+
+    `masses(strict)` has a row for each case, and the replicates last. If it is strict, it is NaN
+    where unresolved. Such a case may weigh next to nothing, so then only the total is judged.
+    """
+
+    def summed(strict: bool) -> tuple[np.ndarray, np.ndarray]:
+        own, weights = masses(strict), np.asarray(cases.log_weights)
+        own = (own.T + weights.ravel()).T.reshape(*weights.shape, *own.shape[1:])
+        with np.errstate(invalid="ignore"):
+            return own, np.logaddexp.reduce(own, axis=1)
+
+    each, total = summed(True)
+    if each.shape[1] == 1 or not np.isnan(total).any():
+        return each, total
+    each, rough = summed(False)
+    judged = _resolved(rough.reshape(-1, REPLICATES), np.zeros(1, bool)).reshape(total.shape)
+    return each, np.where(np.isnan(total), judged, total)
+
+
 def estimate_mass(
-    space: Space, queries: Queries, theta: float
+    space: Space, queries: Queries, theta: float, strict: bool = True
 ) -> Float[np.ndarray, "row replicate"]:
     """Each replicate's estimate of each query's log mass."""
 
@@ -102,7 +125,7 @@ def estimate_mass(
         own = queries.over(space.categories, part.categories)
         if part.is_exact:
             return part.quick_log_mass(own, theta)[:, None].repeat(REPLICATES, 1)
-        return _resolved(part.replicated(own, theta), own.contradictory())
+        return _resolved(part.replicated(own, theta), own.contradictory() | (not strict))
 
     return _over_parts(space, log_masses)
 
@@ -127,7 +150,9 @@ def _over_parts(space: Space, log_masses: Callable[[Any], np.ndarray]) -> np.nda
         return np.logaddexp.reduce(each)
 
 
-def _masses(arguments: Arguments, theta: float, general: str, part: Any) -> Masses:
+def _masses(
+    arguments: Arguments, theta: float, general: str, part: Any, strict: bool = True
+) -> Masses:
     """The choice of route for one part.
 
     Counting a conclusion among whole draws takes one run for all the conclusions of some premises.
@@ -144,7 +169,7 @@ def _masses(arguments: Arguments, theta: float, general: str, part: Any) -> Mass
         return _counted(part, arguments[rows], theta, general)
 
     def term_by_term(rows: Int[np.ndarray, " row"]) -> Estimate:
-        return Estimate(_term_by_term(part, arguments[rows], theta, general))
+        return Estimate(_term_by_term(part, arguments[rows], theta, general, strict))
 
     possible = ~premises.contradictory()
     whole = (premises.draws > 0) | (
@@ -162,14 +187,16 @@ def _exact_masses(
     return np.column_stack([given, np.where(given > -np.inf, joint, -np.inf)])
 
 
-def _term_by_term(part: Sampled, arguments: Arguments, theta: float, general: str) -> Masses:
+def _term_by_term(
+    part: Sampled, arguments: Arguments, theta: float, general: str, strict: bool
+) -> Masses:
     encoded, count = as_queries(arguments, theta, general), len(arguments)
     starts = np.append(
         np.arange(count), count + np.searchsorted(encoded.argument, np.arange(count))
     )
     summed = np.logaddexp.reduceat(part.replicated(encoded.queries, theta), starts)
     ruled_out = np.logical_and.reduceat(encoded.queries.contradictory(), starts)
-    given, joint = np.split(_resolved(summed, ruled_out), 2)
+    given, joint = np.split(_resolved(summed, ruled_out | (not strict)), 2)
     return np.stack([given, joint + encoded.log_scale[:, None]], axis=1)
 
 

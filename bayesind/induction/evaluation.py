@@ -105,8 +105,7 @@ def _prior_columns(
         log_strength[rows], errors[rows] = values[own], error[own]
         baseline[rows], baseline_errors[rows] = np.exp(values[alone]), error[alone]
         if not space.is_exact:
-            sure = arguments.doubted().certain if outliers else arguments.premises.has
-            contradictory = replace(arguments.premises, has=sure).contradictory()
+            contradictory = arguments.certain(outliers).contradictory()
             status_if_nan[rows] = np.where(contradictory, IMPOSSIBLE, UNRESOLVED)
     unanswered = np.isnan(log_strength)
     columns = {"strength": np.exp(log_strength), "log_strength": log_strength, "baseline": baseline}

@@ -13,6 +13,7 @@ case is an ordinary query with a weight, which any space can sum.
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
+import jax
 import numpy as np
 from jaxtyping import Float, Int
 
@@ -27,13 +28,16 @@ from bayesind.numerics.logs import log_sum, safe_log
 MOST_DOUBTED = 12
 TOO_MANY = (
     f"With outliers, an argument may have up to {MOST_DOUBTED} different positive premises about "
-    "single categories, with `;` between them. Give fewer, or name a group."
+    "single categories. Give fewer, or name a group. If any name has a comma, separate all "
+    "premises with `;`."
 )
 NOT_FOR_BASELINES = "A baseline has no likelihood, and so no outliers. Leave `outliers` out."
 
 
 def check_outliers(outliers: object) -> float:
-    if (checked := check_number("outliers", outliers, 0, 1)) == 1:
+    if isinstance(outliers, np.ndarray | jax.Array) and not outliers.ndim:
+        outliers = outliers.item()
+    if (checked := check_number("outliers", outliers, 0)) >= 1:
         raise InputError("outliers must be below 1, or the premises would say nothing.")
     return checked
 
@@ -64,7 +68,7 @@ class Written:
 
 
 class Doubted(NamedTuple):
-    """Each argument's positive premises, apart from each other."""
+    """Each argument's positive premises: those that are certain, and those that may be wrong."""
 
     certain: Sets
     """The members of its groups."""

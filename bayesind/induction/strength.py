@@ -85,6 +85,7 @@ def encode(arguments: Arguments, sampling: Sampling = "weak", general: str = "al
     own = arguments.conclusions[arguments.conclusion], arguments.forms[arguments.conclusion]
     groups = tuple(arguments.groups.items())
     if (doubted := Doubted.of(arguments.written)) is not None:
+        # A query is certain of the groups among its premises, and of its term of the conclusion.
         sure = replace(arguments, premises=replace(arguments.premises, has=doubted.certain))
         rows = np.append(np.arange(len(arguments)), encoded.argument)
         doubted = doubted.only(rows)._replace(certain=as_queries(sure, 0.0, general).queries.has)
@@ -123,7 +124,7 @@ def log_strength(
         )
     if theta is not None and not encoded.queries.most_draws:
         raise InputError("theta acts on draws. Encode positive premises with sampling='strong'.")
-    doubtful = is_traced("outliers", outliers) or check_outliers(np.asarray(outliers).item()) > 0
+    doubtful = is_traced("outliers", outliers) or check_outliers(outliers) > 0
     if doubtful and (isinstance(space, Baseline) or encoded.doubted is None):
         raise InputError(NOT_FOR_BASELINES if isinstance(space, Baseline) else TOO_MANY)
     if isinstance(space, Baseline):

@@ -23,6 +23,8 @@ def is_concrete(tree: Any) -> bool:
     return not any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(tree))
 
 
-def take(rows: Any, index: Any) -> jax.Array:
-    """`rows[index]` for a JAX array, unchecked: every index must be in range and not negative."""
+def take(rows: Any, index: Any) -> Any:
+    """`rows[index]`, which JAX does not check: every index must be in range and not negative."""
+    if isinstance(rows, np.ndarray):
+        return rows.take(index, axis=0)
     return rows.at[index].get(mode="promise_in_bounds", wrap_negative_indices=False)

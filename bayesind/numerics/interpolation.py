@@ -15,7 +15,7 @@ from numpy.polynomial import chebyshev, polynomial
 
 from bayesind.compute import sizes
 from bayesind.compute.batching import map_batches
-from bayesind.numerics.arrays import AnyArray, namespace, take
+from bayesind.numerics.arrays import AnyArray, take
 
 MANTISSA = 52
 # An octave has 2^CELL_BITS cells. At this degree, n log x is right to n times 1e-14.
@@ -68,8 +68,7 @@ class OctaveTable(NamedTuple):
         bits, rest = _bits(x), MANTISSA - CELL_BITS
         cell = (bits >> rest) + (row * self.cells - self.first)
         position = (bits & 2**rest - 1) * 2.0**-rest
-        table = self.coefficients
-        own = table.take(cell, axis=0) if namespace(x) is np else take(table, cell)
+        own = take(self.coefficients, cell)
         powers = (own[..., power] for power in reversed(range(DEGREE + 1)))
         return functools.reduce(lambda total, term: total * position + term, powers)
 

@@ -96,6 +96,7 @@ def test_every_exact_space(name, theta):
     assert_allclose(belief.top(5)["posterior"], np.sort(own)[::-1][:5] / own.sum())
 
 
+@pytest.mark.long
 def test_a_sampled_prior_is_within_its_errors():
     prior = bi.priors.gaussian(bi.covariance_from_similarity(SIMILARITY))
     weights = np.exp(np.asarray(prior.to_table().log_weights))
@@ -140,6 +141,19 @@ def test_masks_rows_and_another_order_of_categories_keep_their_premises():
     ):
         found = bi.evaluate(prior, arguments, "strong", outliers=0.3)
         assert found["strength"].item() == pytest.approx(strength)
+
+
+def test_a_case_that_weighs_next_to_nothing_need_not_be_resolved():
+    x, names, premises = np.arange(8.0), list("abcdefgh"), "a; b; c; d; e; f"
+    smooth = np.exp(-((x[:, None] - x) ** 2) / 20) + 1e-6 * np.eye(8)
+    prior = bi.priors.gaussian(pd.DataFrame(smooth, names, names), samples=4096)
+    plain, doubted = (
+        bi.evaluate(prior, [f"{premises} -> h"], outliers=e).iloc[0] for e in (0, 1e-9)
+    )
+    assert doubted["strength"] == pytest.approx(plain["strength"], abs=5 * plain["standard_error"])
+    belief = bi.posterior(prior, premises, outliers=0.05)
+    assert 0.5 < belief.categories["h"] < plain["strength"]
+    assert belief.top(1)["hypothesis"].item() == "; ".join(names)
 
 
 def test_refusals():

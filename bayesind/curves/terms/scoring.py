@@ -16,7 +16,7 @@ from bayesind.curves.criteria import Criterion, Summary, log_weights
 from bayesind.curves.terms.design import Design
 from bayesind.curves.terms.subsets import Nodes
 from bayesind.curves.terms.terms import MOST_TERMS, Models, Terms
-from bayesind.numerics.arrays import AnyArray, namespace
+from bayesind.numerics.arrays import AnyArray, namespace, take
 from bayesind.numerics.interpolation import OctaveTable
 
 BySubset = Float[AnyArray, "subset node"]
@@ -116,7 +116,7 @@ class Scoring(NamedTuple):
     def log_weights(self, leaves: Nodes, block: Block, outside: Outside) -> Any:
         """By subset and node."""
         row, x, possible = self.places(leaves, block, outside)
-        found = self.table.at(row, x) + self.log_prior[block.size + outside.size[None]]
+        found = self.table.at(row, x) + take(self.log_prior, block.size + outside.size[None])
         return namespace(x).where(possible, found, -np.inf)
 
 

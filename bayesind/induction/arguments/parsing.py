@@ -127,10 +127,15 @@ class Arguments:
             categories, premises, written, conclusions, self.forms, self.conclusion, self.groups
         )
 
+    def certain(self, outliers: float) -> Queries:
+        """The premises that cannot be wrong."""
+        return replace(self.premises, has=self.doubted().certain) if outliers else self.premises
+
     def doubted(self) -> Doubted:
         """The premises that may be outliers."""
         if (found := Doubted.of(self.written)) is None:
-            raise InputError(TOO_MANY)
+            longest = self.premises.draws.argmax()
+            raise InputError(f"{TOO_MANY} Argument {longest + 1:,} has the most premises.")
         return found
 
 

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import jax.numpy as jnp
 import numpy as np
+import pandas as pd
 from jaxtyping import Bool
 
 from bayesind.errors import check_integer
@@ -24,7 +25,7 @@ from bayesind.tables import fold
 
 # There are largest^2 / 2 intervals.
 MOST_NUMBERS = 1000
-Length = Annotated[float, Bounds(0, strict=True)]
+Length = Annotated[float, Bounds(1e-9, strict=True)]
 
 
 @constructor
@@ -49,6 +50,8 @@ def number_game(
     """
     numbers = np.arange(1, check_integer("largest", largest, 2, MOST_NUMBERS) + 1)
     listed = arithmetic_rules(largest)
+    if isinstance(weights, pd.Series) and not isinstance(weights.index, pd.RangeIndex):
+        weights = weights.to_dict()
     if weights is None or isinstance(weights, Mapping):
         given = {fold(name) for name in weights or ()}
         weights = {name: 1.0 for name in listed if fold(name) not in given} | dict(weights or {})
