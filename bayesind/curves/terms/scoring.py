@@ -23,40 +23,43 @@ BySubset = Float[AnyArray, "subset node"]
 
 
 class Block(NamedTuple):
-    """Every subset of some of the terms, and how it bears on each node's other terms."""
+    """Every subset of some of the terms. Plain terms need only their `columns`."""
 
     columns: Int[AnyArray, "subset 1"]
-    size: Int[AnyArray, "subset 1"]
-    whole: Bool[AnyArray, "subset 1"]
+    size: Int[AnyArray, "subset 1"] | None = None
+    whole: Bool[AnyArray, "subset 1"] | None = None
     """Whether it has those of its lower terms that are in the block."""
 
     @classmethod
     def of(cls, terms: Terms, block: Int[np.ndarray, " member"]) -> "Block":
         inside = subsets(len(block))
+        columns = inside @ terms.widths[block, None]
+        if terms.are_plain:
+            return cls(columns)
         lacking = (inside @ terms.needs[np.ix_(block, block)] & ~inside).any(axis=1)
-        return cls(*(x[:, None] for x in (inside @ terms.widths[block], inside.sum(1), ~lacking)))
+        return cls(columns, inside.sum(axis=1)[:, None], ~lacking[:, None])
 
 
 class Outside(NamedTuple):
-    """For each node, what its terms outside a block amount to."""
+    """For each node, what its terms outside a block amount to; likewise."""
 
     columns: Int[AnyArray, " node"]
-    size: Int[AnyArray, " node"]
-    needed: Int[AnyArray, " node"]
+    size: Any = None
+    needed: Any = None
     """The block's terms that they need, as bits."""
-    barred: Int[AnyArray, " node"]
+    barred: Any = None
     """The block's terms that need one which they lack."""
 
     @classmethod
     def of(cls, terms: Terms, block: Int[np.ndarray, " member"], models: Models) -> "Outside":
         """The `models` have none of the block's terms."""
-        needed = barred = np.zeros(len(models), int)
-        if terms.needs.any():
-            bits, absent = 1 << np.arange(len(block)), ~models
-            absent[:, block] = False
-            needed = (models @ terms.needs[:, block]) @ bits
-            barred = (absent @ terms.needs[block].T) @ bits
-        return cls(models @ terms.widths + terms.fixed_width, models.sum(axis=1), needed, barred)
+        columns = models @ terms.widths + terms.fixed_width
+        if terms.are_plain:
+            return cls(columns)
+        bits, absent = 1 << np.arange(len(block)), ~models
+        absent[:, block] = False
+        needed, barred = models @ terms.needs[:, block], absent @ terms.needs[block].T
+        return cls(columns, models.sum(axis=1), needed @ bits, barred @ bits)
 
 
 class Scoring(NamedTuple):
@@ -68,18 +71,23 @@ class Scoring(NamedTuple):
     """The q of the model with every term, or the q that stands for an exact fit."""
     most_columns: Any
     """More would leave no residual degree of freedom."""
-    log_prior: Float[AnyArray, " size"]
+    log_prior: Float[AnyArray, " size"] | None
+    """By number of terms. For plain terms the table holds it."""
 
     @classmethod
     def of(cls, design: Design, criterion: Criterion, prior: str) -> "Scoring":
         by_size, per_column = design.terms.log_prior(prior)
         points = len(design.y.values)
         least = max(design.factor[-1, -1] ** 2, design.noise[-1])
-        most = design.most_columns
-        empty = cls(None, 2.0 ** -points.bit_length(), least, most, padded(by_size, MOST_TERMS + 1))  # type: ignore[arg-type]
+        most, plain = design.most_columns, design.terms.are_plain
+        unfilled = OctaveTable(np.zeros((0, 0)), 0, 0)
+        of_size = None if plain else padded(by_size, MOST_TERMS + 1)
+        empty = cls(unfilled, 2.0 ** -points.bit_length(), least, most, of_size)
 
         def log_weight(own: Criterion, summary: Summary) -> Any:
-            return log_weights(own, summary) + per_column * own.sizes.degree
+            found = log_weights(own, summary) + per_column * own.sizes.degree
+            size = (own.degrees - design.terms.fixed_width).clip(0)
+            return found + by_size[size, None] if plain else found
 
         return empty._replace(table=empty.tabulated(log_weight, design, criterion))
 
@@ -101,12 +109,13 @@ class Scoring(NamedTuple):
 
     def places(self, leaves: Nodes, block: Block, outside: Outside) -> tuple[Any, BySubset, Any]:
         """Each model's row and x in a table, and whether it is possible at all."""
-        xp, shape = namespace(leaves.sse), (len(block.size), -1)
+        xp, shape = namespace(leaves.sse), (len(block.columns), -1)
         q, columns = leaves.sse.reshape(shape), block.columns + outside.columns[None]
-        subset = np.arange(len(q))[:, None]
-        fits = subset & (outside.needed | outside.barred)[None] == outside.needed[None]
-        possible = fits & block.whole & (columns <= self.most_columns)
-        possible &= (outside.needed & outside.barred == 0)[None]
+        possible = columns <= self.most_columns
+        if block.whole is not None:
+            subset, needed, barred = np.arange(len(q))[:, None], outside.needed, outside.barred
+            possible &= block.whole & (subset & (needed | barred)[None] == needed[None])
+            possible &= (needed & barred == 0)[None]
         if leaves.noise is not None:
             possible &= q < np.inf
             q = xp.where(q > leaves.noise.reshape(shape), q, 0.0)
@@ -116,7 +125,9 @@ class Scoring(NamedTuple):
     def log_weights(self, leaves: Nodes, block: Block, outside: Outside) -> Any:
         """By subset and node."""
         row, x, possible = self.places(leaves, block, outside)
-        found = self.table.at(row, x) + take(self.log_prior, block.size + outside.size[None])
+        found = self.table.at(row, x)
+        if self.log_prior is not None:
+            found += take(self.log_prior, block.size + outside.size[None])
         return namespace(x).where(possible, found, -np.inf)
 
 

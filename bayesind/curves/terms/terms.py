@@ -85,6 +85,11 @@ class Terms:
         return list(map(np.arange, ends - self.widths, ends))
 
     @cached_property
+    def are_plain(self) -> bool:
+        """Whether each free term is one column and needs no other, which spares some work."""
+        return bool((self.widths == 1).all() and not self.needs.any())
+
+    @cached_property
     def needs(self) -> Bool[np.ndarray, "term term"]:
         """Whether a model that has the row's term must have the column's."""
         places, needs = (
