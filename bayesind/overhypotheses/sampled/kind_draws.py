@@ -15,6 +15,8 @@ from bayesind.overhypotheses.sampled.request import Request
 # quantities would hold more than `MOST_CHECKED_NUMBERS` numbers.
 MOST_CHECKED = 500
 MOST_CHECKED_NUMBERS = 50_000_000
+# The sizes of so many groups' kinds are checked first, as they are the likeliest to fail.
+MOST_LEADING = 64
 
 
 class Kinds(NamedTuple):
@@ -73,7 +75,7 @@ def as_round(
     # Labels switch between draws, so the checks follow the kind of each group, whatever its label.
     affordable = MOST_CHECKED_NUMBERS // (n_kinds.size * (1 + 2 * len(counts.dimensions)))
     checked = slice(None, None, -(-len(counts.groups) // np.clip(affordable, 1, MOST_CHECKED)))
-    own, groups = cells[..., checked], labels["group"][checked]
+    own, groups = np.moveaxis(cells[..., checked], 2, 0).copy(), labels["group"][checked]
     seen = {"size of kind": sizes}
     for place, (name, span) in enumerate(zip(labels["dimension"], counts.spans, strict=True)):
         commonest = span.start + counts.arrays[place].sum(axis=0).argmax()
@@ -81,8 +83,13 @@ def as_round(
             seen[f"log alpha of {name}"] = np.log(alpha[..., place])
         seen[f"beta of {labels['value'][commonest]}"] = beta[..., commonest]
     names = ["n_kinds", *(f"{name}[{group}]" for name in seen for group in groups)]
-    series = [n_kinds, *(x.take(own) for x in seen.values())]
+    # Each quantity's draws lie together in memory, as the checks read them.
+    series = np.empty((len(names), *shape))
+    series[0] = n_kinds
+    for values, rows in zip(seen.values(), np.split(series[1:], len(seen)), strict=True):
+        values.astype(float).take(own, out=rows, mode="clip")
+    leading = 1 + min(len(groups), MOST_LEADING)
     dataset = xr.Dataset(variables, positions | labels)
     return Round(
-        dataset, names, np.dstack(series), divergences, fault, 1 + len(groups), request.draws
+        dataset, names, np.moveaxis(series, 0, 2), divergences, fault, leading, request.draws
     )
