@@ -79,13 +79,13 @@ def possible_degrees(
 def prior_weights(prior: Prior, degrees: Sequence[int]) -> Float[np.ndarray, " degree"]:
     """Each degree's prior probability.
 
-    The simplicity prior is the paper's 2^-degree, and without degree 0 it leaves some probability
-    for curves that are not compared. Every other prior is normalised.
+    The simplicity prior is the paper's 2^-degree, as it stands. Without degree 0 it leaves some
+    probability for curves that are not compared. Every other prior is normalised.
     """
     if isinstance(prior, str):
         simplicity = check_choice("prior", prior, PRIORS) == "simplicity"
         weights = (0.5 if simplicity else 1.0) ** np.array(degrees)
-        return weights if simplicity and min(degrees) else weights / weights.sum()
+        return weights if simplicity else weights / weights.sum()
     if isinstance(prior, Mapping | pd.Series):
         keys = list(prior.keys())
         if len(keys) != len(degrees) or set(keys) != set(degrees):
