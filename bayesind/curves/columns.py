@@ -17,7 +17,11 @@ from bayesind.tables.numbers import GAPS, look_numeric
 
 DAY = pd.Timedelta(days=1)
 ISO_DATE = r"[0-9]{4}-[0-9]{2}(?:-[0-9]{2}(?:[T ][0-9].*)?)?"
-OTHER_DATE = r"[0-9]{1,4}([-/.])(?:[0-9]{1,2}|[A-Za-z]{3})\1[0-9]{1,4}(?: [0-9].*)?"
+# Such as 31/03/2024 and 31-Mar-24; or 31 March 2024 and Mar 31, 2024.
+OTHER_DATE = (
+    r"(?:[0-9]{1,4}[-/.](?:[0-9]{1,2}|[A-Za-z]{3})[-/.][0-9]{1,4}"
+    r"|(?:[0-9]{1,2} [A-Za-z]{3,9}|[A-Za-z]{3,9} [0-9]{1,2},?) [0-9]{4})(?: [0-9].*)?"
+)
 # What pandas calls the contents of an array of dates.
 DATES = ("datetime64", "datetime", "date", "period")
 
@@ -206,7 +210,7 @@ def _dated(name: str, values: Any, place: Place) -> Column | None:
                 return None
             raise InputError(
                 f"{place(int(cells.notna().argmax()))} is {first.iloc[0]!r}. If that is a date, "
-                "write it as year-month-day, such as 2024-03-31, so that the month is not in doubt."
+                "write it as year-month-day, such as 2024-03-31. If not, name it in `categorical`."
             )
         if not first.str.fullmatch(ISO_DATE).mean() > 0.5:
             return None
@@ -258,6 +262,11 @@ def _with_levels(table: Table, column: Hashable, place: Place) -> Column:
         ]
     spelled = {_key(level): level for level in order[::-1]}
     keys = pd.Index(dict.fromkeys(_key(level) for level in order if level not in ("", *GAPS)))
+    for key in keys[(keys + ".").isin(keys)] if len(keys) else ():
+        raise InputError(
+            f"{table.source}, column {str(column)!r} has both {key!r} and {key + '.'!r}. "
+            "Spell them alike, or make them differ by more than a full stop."
+        )
     places = np.where(seen.isin(GAPS), -1, keys.get_indexer(seen.map(_key)))[codes]
     levels = pd.Index([spelled[key] for key in keys])
     return Column(str(column), np.where(places < 0, np.nan, places), place, levels=levels)

@@ -92,6 +92,8 @@ def test_the_printed_coefficients_give_the_predictions():
         ({"x1": np.nan}, {"missing": "drop"}, "0 complete rows"),
         ({"x1": ["1,2x", *DATA.x1[1:].astype(str)]}, {}, "row 0, column 'x1'"),
         ({"day": ["01/02/2020", "13/02/2020"] * 12}, {}, "year-month-day"),
+        ({"day": ["Jan 29, 2024", "3 March 2024"] * 12}, {}, "year-month-day"),
+        ({"site": ["north.", *DATA.site[1:]]}, {}, "both 'north' and 'north.'"),
         ({"day": ["2020-02-03"] * 23 + ["2020-02-31"]}, {}, "row 23.*Write a date"),
         ({"w": -1.0}, {"weights": "w"}, "cannot be negative"),
         ({}, {"weights": [1, 2]}, "weights has 2"),
