@@ -62,6 +62,7 @@ def test_improbable_degrees_do_not_drag_the_mean_out_of_its_interval():
     assert lower < mean < upper < abs(bi.fit_curve(x, x + y, range(21)).predict(3)["mean"].item())
 
 
+@pytest.mark.long
 def test_checks_seldom_fail_on_well_behaved_data():
     rng, found = np.random.default_rng(0), []
     for seed in range(150):
@@ -164,6 +165,7 @@ def test_each_of_many_data_sets_gets_the_default_degrees_that_it_can_support():
         assert_allclose(many.posterior[row], one.reindex(many.degrees, fill_value=0), atol=1e-10)
 
 
+@pytest.mark.long
 def test_no_absurd_answer_is_given_between_far_out_points():
     rng, refused = np.random.default_rng(1), 0
     for _ in range(100):

@@ -143,6 +143,7 @@ def test_masks_rows_and_another_order_of_categories_keep_their_premises():
         assert found["strength"].item() == pytest.approx(strength)
 
 
+@pytest.mark.long
 def test_a_case_that_weighs_next_to_nothing_need_not_be_resolved():
     x, names, premises = np.arange(8.0), list("abcdefgh"), "a; b; c; d; e; f"
     smooth = np.exp(-((x[:, None] - x) ** 2) / 20) + 1e-6 * np.eye(8)

@@ -32,8 +32,9 @@ def test_twenty_correlated_terms():
 
 @pytest.mark.parametrize(
     "name",
-    ["rank-deficient", "few rows", "always", pytest.param("interactions", marks=pytest.mark.long)],
+    ["rank-deficient", "few rows", "always", "interactions"],
 )
+@pytest.mark.long
 def test_dependent_columns_and_lower_terms(name):
     data, options = hard(name)
     assert_agrees(data, **options)

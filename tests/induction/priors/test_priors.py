@@ -114,6 +114,7 @@ def test_a_food_webs_headers_say_which_way_it_runs():
 
 
 @pytest.mark.parametrize("share", [1.0, 0.5])
+@pytest.mark.long
 def test_a_gaussians_errors_are_the_size_that_it_states(share):
     groups, cuts = {"g": [0, 1, 2]}, np.array([0.3, -0.2, 0.5])
     arguments = brute.random_arguments(np.random.default_rng(1), 3, 40, groups)
