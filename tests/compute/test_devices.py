@@ -68,7 +68,9 @@ def check(path, count, alone):
         np.testing.assert_allclose(saved[name], expected, rtol=0, atol=1e-12)
 
 
-@pytest.mark.parametrize("count", [2, 3, 4])
+@pytest.mark.parametrize(
+    "count", [2, pytest.param(3, marks=pytest.mark.long), pytest.param(4, marks=pytest.mark.long)]
+)
 def test_several_devices_give_one_devices_answers(count, alone, start, tmp_path):
     process = start("tests.compute.sharded_answers", tmp_path / "a.npz", cpus=count)
     _, err = process.communicate(timeout=200)

@@ -85,6 +85,7 @@ def test_top_says_when_it_may_have_missed_a_better_hypothesis():
     assert top.status.tolist() == ["unresolved"] * 2
 
 
+@pytest.mark.long
 def test_top_of_a_mix_in_another_order():
     ladder = bi.priors.threshold(dict(zip(names(10)[::-1], range(10), strict=True)))
     prior = bi.priors.mix([bi.priors.gaussian(covariance(10, 0.5), samples=4096), ladder])
@@ -96,7 +97,7 @@ def test_top_of_a_mix_in_another_order():
     assert (abs(top.posterior - expected) < 4 * top.standard_error).all()
 
 
-@pytest.mark.parametrize("theta", [0.0, 0.8])
+@pytest.mark.parametrize("theta", [0.0, pytest.param(0.8, marks=pytest.mark.long)])
 def test_every_form_of_conclusion_on_an_uneven_covariance(theta):
     rng, n = np.random.default_rng(0), 12
     factor, cuts = rng.normal(0.3, 1, (n, 5)), rng.normal(0, 0.5, n)  # of rank 5, so singular
