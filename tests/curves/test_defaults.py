@@ -202,3 +202,9 @@ def test_a_term_that_no_model_can_hold_is_named():
     data = correlated(1, 61).assign(g=["p", "q"] * 30 + ["other"])
     assert "No model can hold 'x0:g'" in repr(bi.fit_terms(data, interactions=True))
     assert failed(bi.fit_terms(data[:60], interactions=True, always="g:x0")) == []
+
+
+def test_a_constant_x_has_the_mean_as_its_equation():
+    equation = bi.fit_curve([2.0] * 6, [1.0, 2, 3, 2, 5, 5], degrees=[0]).equation
+    assert list(equation["term"]) == ["1"]
+    assert float(equation["coefficient"].item()) == 3

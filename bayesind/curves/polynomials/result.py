@@ -150,7 +150,8 @@ class CurveFit:
         x, degree, fits = self._x.values, self.best_degree, self._fits
         noise, spread = np.sqrt(fits.sse[[degree, 0], 0] / fits.count) * fits.y_units.scale
         half = x.max() / 2 - x.min() / 2
-        for centre in (0.0, round(float(x.min() + half), -int(np.floor(np.log10(half / 10))))):
+        places = -int(np.floor(np.log10(half / 10))) if half else 0  # x may be constant
+        for centre in (0.0, round(float(x.min() + half), places)):
             own = self.coefficients(degree, centre)
             with np.errstate(over="ignore"):
                 largest = abs(x - centre).max() ** np.arange(degree + 1)
