@@ -12,7 +12,7 @@ from jaxtyping import Bool, Float
 
 from bayesind.curves import inputs
 from bayesind.errors import InputError, suggestion
-from bayesind.tables import Table, ambiguity, fold
+from bayesind.tables import Table, ambiguity, check_full_stops, fold
 from bayesind.tables.numbers import GAPS, look_numeric
 
 DAY = pd.Timedelta(days=1)
@@ -262,11 +262,7 @@ def _with_levels(table: Table, column: Hashable, place: Place) -> Column:
         ]
     spelled = {_key(level): level for level in order[::-1]}
     keys = pd.Index(dict.fromkeys(_key(level) for level in order if level not in ("", *GAPS)))
-    for key in keys[(keys + ".").isin(keys)] if len(keys) else ():
-        raise InputError(
-            f"{table.source}, column {str(column)!r} has both {key!r} and {key + '.'!r}. "
-            "Spell them alike, or make them differ by more than a full stop."
-        )
+    check_full_stops(keys, table, column)
     places = np.where(seen.isin(GAPS), -1, keys.get_indexer(seen.map(_key)))[codes]
     levels = pd.Index([spelled[key] for key in keys])
     return Column(str(column), np.where(places < 0, np.nan, places), place, levels=levels)

@@ -8,6 +8,7 @@ from .reading import read_table as read_table
 from .table import Table as Table
 from .table import as_text as as_text
 from .table import check_distinct as check_distinct
+from .table import check_full_stops as check_full_stops
 from .table import fold as fold
 from .writing import check_table_path as check_table_path
 from .writing import write_csv as write_csv

@@ -220,6 +220,16 @@ def _counts_up(ids: pd.Series) -> bool:
     return any(ids.tolist() == list(map(str, range(i, len(ids) + i))) for i in (0, 1))
 
 
+def check_full_stops(keys: Collection[str], table: Table, column: object) -> None:
+    """Refuse two values of a column that differ only by a full stop at the end."""
+    for key in keys:
+        if key and f"{key}." in keys:
+            raise InputError(
+                f"{table.source}, column {str(column)!r} has both {key!r} and {key + '.'!r}. "
+                "Spell them alike, or make them differ by more than a full stop."
+            )
+
+
 def check_distinct(names: Sequence[object], what: str) -> None:
     """Refuse names that differ only in letter case, spaces or underscores, or not at all."""
     seen: dict[str, object] = {}

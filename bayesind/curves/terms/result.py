@@ -59,7 +59,7 @@ class TermsFit:
     def log_evidence(self) -> float:
         """The log Bayes factor of all the models, under their prior, against a constant.
 
-        The sampler's is an estimate, or NaN where its chains seldom visit the same models.
+        The sampler's is an estimate, or NaN where bridge sampling finds too little overlap.
         """
         return float(self._models.log_evidence)
 

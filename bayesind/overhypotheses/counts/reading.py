@@ -9,7 +9,15 @@ import numpy as np
 import pandas as pd
 
 from bayesind.errors import InputError, suggestion
-from bayesind.tables import Table, TableSource, ambiguity, check_distinct, fold, open_table
+from bayesind.tables import (
+    Table,
+    TableSource,
+    ambiguity,
+    check_distinct,
+    check_full_stops,
+    fold,
+    open_table,
+)
 from bayesind.tables.numbers import GAPS, look_numeric
 
 LARGEST_COUNT = 10**9
@@ -226,11 +234,7 @@ def _encode(
         observed = [name for name in seen if name not in gaps]
         first_spellings = {key(name): _whole(name) for name in observed[::-1]}
         labels = [first_spellings[name] for name in dict.fromkeys(map(key, observed)) if name]
-        for name in (name for name in first_spellings if f"{name}." in first_spellings and name):
-            raise InputError(
-                f"{table.source}, column {str(column)!r} has both {name!r} and {name + '.'!r}. "
-                "Spell them alike, or make them differ by more than a full stop."
-            )
+        check_full_stops(first_spellings, table, column)
     elif isinstance(declared, Iterable) and not isinstance(declared, str):
         labels = [_whole(name) for name in itertools.islice(declared, MOST_VALUES + 1)]
         labels = list(map(str, labels)) if table.from_file else labels  # as the file's own are
